@@ -1,0 +1,1 @@
+"""What is made from the embeddings: roles, drift, searches and quality figures."""

@@ -1,0 +1,57 @@
+"""How kernels are compiled: serial, without the GIL, and cached on disk where that is possible."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    return _compile(function)
+
+
+def inlined(function: Function) -> Function:
+    """For small helpers of inner loops."""
+    return _compile(function, forceinline=True)
+
+
+def summing(function: Function) -> Function:
+    """Lets sums of floats be vectorised. Their order is then fixed per CPU type, not by the source."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    if folder and not numba.config.DISABLE_JIT:
+        callers_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = callers_choice
+    return compiled
+
+
+@functools.cache
+def _cache_folder(package: Path) -> str | None:
+    """A folder per state of the sources, because numba does not notice when a callee's file changes.
+
+    None when the code runs from a zip or nothing is writable: numba's cache crashes in both cases.
+    """
+    if not package.is_dir():
+        return None
+    shared = [Path(__file__), Path(__file__).with_name("random.py")]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted([*package.glob("*.py"), *shared])))
+    try:
+        root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        folder = Path(root) / "s2g" / digest.hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return str(folder) if os.access(folder, os.W_OK) else None

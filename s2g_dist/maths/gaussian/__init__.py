@@ -1,0 +1,1 @@
+"""Gaussian embeddings of twin classes."""

@@ -1,0 +1,1 @@
+"""RoleSim over twin classes."""

@@ -1,0 +1,114 @@
+"""A Spark session: the caller's, spark-submit's, or one on this machine's loopback interface."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from unittest.mock import patch
+
+from s2g_dist.errors import InputError, require_extra
+from s2g_dist.settings import SparkSettings
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# By default Spark listens on outside interfaces.
+LOOPBACK_ENVIRONMENT = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
+LOOPBACK_OPTIONS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+}
+_ATTEMPTS_PER_TASK = 4
+
+
+def check_spark() -> None:
+    require_extra("pyspark", "spark", "This stage")
+    home = os.environ.get("JAVA_HOME")
+    if not _submitted() and not shutil.which(Path(home, "bin", "java") if home else "java"):
+        where = f"in JAVA_HOME ({home})" if home else "on the PATH"
+        raise InputError(
+            f"Spark needs Java 17, and there is no java {where}.\n"
+            "Install it with 'sudo apt-get install openjdk-17-jre-headless' (Debian, Ubuntu) or "
+            "'brew install openjdk@17' (macOS), or point JAVA_HOME at it."
+        )
+
+
+def live_session() -> "SparkSession | None":
+    """The session that the caller already has, if any."""
+    if "pyspark" not in sys.modules:
+        return None
+    from pyspark import SparkContext
+    from pyspark.sql import SparkSession
+
+    session = SparkSession.getActiveSession()
+    if session is None and SparkContext._active_spark_context is not None:
+        session = SparkSession.builder.getOrCreate()
+    return session and refuse_connect(session)
+
+
+def refuse_connect(session: "SparkSession") -> "SparkSession":
+    if type(session).__module__.startswith("pyspark.sql.connect"):
+        raise InputError(
+            "This is a Spark Connect session, and s2g needs a classic one to run its own tasks.\n"
+            "Write the edges to Parquet and launch s2g with spark-submit."
+        )
+    return session
+
+
+@contextmanager
+def spark_session(settings: SparkSettings) -> Iterator["SparkSession"]:
+    """A live session is used and left as it is. One started here is stopped here."""
+    if session := live_session():
+        if settings.master not in (None, session.sparkContext.master):
+            raise InputError(
+                f"spark.master is {settings.master}, but the live session runs on "
+                f"{session.sparkContext.master}.\nUnset spark.master, or stop that session."
+            )
+        yield session
+        return
+    check_spark()
+    from pyspark import SparkConf, SparkContext
+    from pyspark.sql import SparkSession
+
+    with ExitStack() as stack:
+        master = settings.master
+        if _submitted():
+            SparkContext._ensure_initialized()
+            master = master or SparkConf().get("spark.master")
+        else:
+            master = master or "local[*]"
+        if SparkContext._gateway is None:
+            stack.callback(_stop_jvm)
+        builder = SparkSession.builder.appName("s2g").config("spark.ui.showConsoleProgress", "false")
+        environment = (
+            {} if _submitted() else {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
+        )
+        if master and master.startswith("local"):
+            environment |= LOOPBACK_ENVIRONMENT
+            builder = builder.config(map={**LOOPBACK_OPTIONS, "spark.log.level": "ERROR"})
+            if master == "local[*]":  # local mode does not retry a task unless asked to
+                master = f"local[*,{_ATTEMPTS_PER_TASK}]"
+        with patch.dict(os.environ, environment):
+            session = (builder.master(master) if master else builder).getOrCreate()
+        stack.callback(session.stop)
+        yield session
+
+
+def _submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def _stop_jvm() -> None:
+    """Stopping a session leaves its JVM, whose memory training needs."""
+    from pyspark import SparkContext
+
+    gateway = SparkContext._gateway
+    if gateway is not None and gateway.proc is not None:
+        gateway.shutdown()
+        gateway.proc.stdin.close()  # the JVM exits at the end of its input
+        gateway.proc.wait(60)
+        SparkContext._gateway = SparkContext._jvm = None

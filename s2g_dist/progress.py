@@ -1,0 +1,52 @@
+"""Progress on stderr: bars with a time estimate on a terminal, log lines elsewhere."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("s2g")
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+class _CurrentStderr(logging.Handler):
+    """Looks stderr up for each line, because a live bar redirects it to print above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        level = "warning: " if record.levelno >= logging.WARNING else ""
+        print(f"{time.strftime('%H:%M:%S')} {level}{record.getMessage()}", file=sys.stderr)
+
+
+def log_to_stderr() -> None:
+    log.handlers = [_CurrentStderr()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+@contextmanager
+def counting(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes how many of `total` pieces are done."""
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+        from rich import progress
+        from rich.console import Console
+
+        columns = progress.Progress.get_default_columns()
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+            bar = bars.add_task(label, total=total)
+            yield lambda done: bars.update(bar, completed=done)
+        return
+
+    started = last_line = time.monotonic()
+
+    def report(done: int) -> None:
+        nonlocal last_line
+        now = time.monotonic()
+        if 0 < done < total and now - last_line > _SECONDS_BETWEEN_LINES:
+            last_line = now
+            log.info(
+                "%s: %d of %d, about %.0f s left", label, done, total, (now - started) * (total / done - 1)
+            )
+
+    yield report

@@ -1,0 +1,1 @@
+"""The run folder: files, table schemas, manifest and lease."""

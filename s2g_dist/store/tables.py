@@ -1,0 +1,38 @@
+"""The published tables: their columns, in order."""
+
+import pyarrow as pa
+
+#: Stands for the type of the user's ids, int64 or string.
+ID = pa.null()
+VECTOR = pa.list_(pa.field("element", pa.float32()))
+INT, FLOAT, TEXT = pa.int64(), pa.float64(), pa.string()
+
+TABLES: dict[str, dict[str, pa.DataType]] = {
+    "nodes": {
+        "node_id": ID,
+        "degree": INT,
+        "in_degree": INT,
+        "out_degree": INT,
+        "twin_class": INT,
+        "twin_count": INT,
+    },
+    "similar": {"node_id": ID, "rank": INT, "other_id": ID, "score": pa.float32()},
+    "gaussian": {"node_id": ID, "mean": VECTOR, "variance": VECTOR, "uncertainty": pa.float32()},
+    "dngr": {"node_id": ID, "vector": VECTOR},
+    "roles": {"node_id": ID, "role": INT, "confidence": pa.float32()},
+    "role_summary": {
+        "role": INT,
+        "size": INT,
+        "median_degree": FLOAT,
+        "exemplar_id": ID,
+        "description": TEXT,
+    },
+    "role_links": {"role": INT, "other_role": INT, "edges": INT},
+    "profile": {"node_id": ID, "component": INT, "core": INT, "triangles": INT, "pagerank": FLOAT},
+    "drift": {"node_id": ID, "status": TEXT, "previous_role": INT, "role": INT, "distance": pa.float32()},
+}
+
+
+def schema(table: str, id_type: pa.DataType) -> pa.Schema:
+    columns = {**TABLES[table], "run_id": TEXT}
+    return pa.schema({name: id_type if kind == ID else kind for name, kind in columns.items()})

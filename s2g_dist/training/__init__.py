@@ -1,0 +1,1 @@
+"""The parameter server, apart from the engine that hosts it."""

@@ -7,13 +7,21 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 
 from s2g_dist.errors import InputError
 
 # These say where and how wide to run. They never change a result, so a retry may change them.
-PLACEMENT = {"spark", "ray", "limits"}
+PLACEMENT: dict[str, Any] = {"spark": True, "ray": True, "limits": True, "profile": {"jars"}}
 
 
 def _position_or_name(value: Any) -> Any:
@@ -22,6 +30,24 @@ def _position_or_name(value: Any) -> Any:
 
 def _list_of_widths(value: Any) -> Any:
     return str(value).strip("[]").split(",") if isinstance(value, str | int) else value
+
+
+def _list_of_paths(value: Any) -> Any:
+    return str(value).split(",") if isinstance(value, str | Path) else value
+
+
+def _delimiter(value: str | None) -> str | None:
+    if value == "" or set(value or "") & set('"\r\n'):
+        raise ValueError("should be a separator such as ',' or 'tab'")
+    return {"\\t": "\t", "tab": "\t", "space": " "}.get(value or "", value)
+
+
+def _encoding(value: str) -> str:
+    try:
+        "a".encode(value)
+    except LookupError:
+        raise ValueError("should be a text encoding such as utf-16 or cp1252") from None
+    return value
 
 
 Count = Annotated[int, Field(ge=1)]
@@ -38,11 +64,18 @@ class InputSettings(Section):
     )
     source: Column = Field(None, description="Column of an edge's first node: a name, or a position from 1.")
     target: Column = Field(None, description="Column of an edge's second node.")
-    weight: Column = Field(None, description="Column of an edge's weight. Only DNGR uses weights.")
+    weight: Column = Field(None, description="Column of an edge's weight, or none. Only DNGR uses weights.")
     directed: bool = Field(False, description="Whether edges have a direction.")
     header: bool | None = Field(None, description="Whether text files name their columns. Unset: detect.")
-    delimiter: str | None = Field(None, description="Field separator of text files. Unset: detect.")
-    encoding: str = Field("utf-8", description="Encoding of text files.")
+    delimiter: Annotated[str | None, AfterValidator(_delimiter)] = Field(
+        None, description="Field separator of text files; a space means any run of blanks. Unset: detect."
+    )
+    comments: str | None = Field(
+        None, description="Characters that start a comment line. Unset: # and %, unless they may start ids."
+    )
+    encoding: Annotated[str, AfterValidator(_encoding)] = Field(
+        "utf-8", description="Encoding of text files."
+    )
     id_type: Literal["auto", "string", "int"] = Field(
         "auto", description="Type of node ids. With auto, Parquet keeps its type and text gives strings."
     )
@@ -130,6 +163,9 @@ class RolesSettings(Section):
 
 class ProfileSettings(Section):
     enabled: bool = Field(False, description="Write profile/. Needs the GraphFrames jars.")
+    jars: Annotated[tuple[str, ...], BeforeValidator(_list_of_paths)] = Field(
+        (), description="Local GraphFrames jars, or folders of them, for a Spark that s2g starts itself."
+    )
 
 
 class SparkSettings(Section):

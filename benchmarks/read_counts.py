@@ -1,0 +1,84 @@
+"""Read published graphs with default settings and compare their counts with the known ones.
+
+python benchmarks/read_counts.py --data DIR
+"""
+
+import argparse
+import csv
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from s2g_dist.reading.snapshot import write_snapshot
+from s2g_dist.reading.sources import inspect_input
+from s2g_dist.settings import Settings
+from s2g_dist.store.folder import Folder
+from s2g_dist.store.run import Run
+from s2g_dist.store.writer import new_manifest
+from s2g_dist.tasks import LocalTasks
+
+# Nodes, distinct undirected edges without self-loops, and the largest degree where it is known.
+KNOWN: dict[str, tuple[int, ...]] = {
+    "airports/brazil-airports.edgelist": (131, 1003),
+    "airports/europe-airports.edgelist": (399, 5993),
+    "airports/usa-airports.edgelist": (1190, 13599),
+    "communities/cora_edgelist.txt": (2708, 5278, 168),
+    "communities/email-Eu-core.txt": (1005, 16064, 345),
+    "graphs/actor.edge": (7758, 26646, 1303),
+    "graphs/ca-GrQc.txt": (5242, 14484, 81),
+    "graphs/musae_git_edges.csv.gz": (37700, 289003, 9458),
+    "graphs/soc-Slashdot0902.txt.gz": (82168, 504230, 2552),
+    "graphs/soc-advogato.edges": (6551, 39432, 807),
+    "graphs/soc-anybeat.edges": (12645, 49132, 4800),
+    "graphs/soc-douban.mtx.gz": (154908, 327162, 287),
+    "graphs/soc-epinions.mtx": (26588, 100120, 443),
+    "graphs/soc-hamsterster.edges": (2426, 16630, 273),
+}
+
+
+def read(path: Path) -> tuple[pa.Table, float]:
+    settings = Settings()
+    with tempfile.TemporaryDirectory() as folder:
+        run = Run(Folder(folder), new_manifest(settings, [], [], "", None))
+        started = time.perf_counter()
+        found = inspect_input([str(path)], settings.input, need_weights=False)
+        stage = write_snapshot(run, LocalTasks(), found)
+        seconds = time.perf_counter() - started
+        return pa.concat_tables(run.folder.read_table(file.path) for file in stage.files), seconds
+
+
+def counts(rows: pa.Table) -> tuple[int, int, int]:
+    ids = pc.unique(pa.chunked_array([*rows["source"].chunks, *rows["target"].chunks])).drop_null()
+    source, target = (pc.index_in(rows.drop_null()[end], ids).to_numpy() for end in ("source", "target"))
+    pairs = np.unique(np.sort(np.stack([source, target], axis=1)[source != target], axis=1), axis=0)
+    return len(ids), len(pairs), int(np.bincount(pairs.ravel()).max())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    data = parser.parse_args().data
+    with (data / "wild/expected.csv").open() as listing:
+        wild = {
+            f"wild/{row['file']}": (int(row["nodes"]), int(row["edges"]), int(row["max_degree"]))
+            for row in csv.DictReader(listing)
+        }
+    wrong = 0
+    print(f"{'file':40}{'nodes':>9}{'edges':>9}{'max degree':>12}{'seconds':>9}")
+    for name, expected in {**wild, **KNOWN}.items():
+        rows, seconds = read(data / name)
+        nodes, edges, degree = found = counts(rows)
+        right = found[: len(expected)] == expected
+        wrong += not right
+        verdict = "right" if right else f"expected {expected}"
+        print(f"{name:40}{nodes:9,}{edges:9,}{degree:12,}{seconds:9.2f}  {verdict}")
+    return int(wrong > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Reading edges, labels and seeds as people have them. No engine is needed."""

@@ -52,10 +52,14 @@ def f1_scores(
     return float(micro), float(macro)
 
 
-def average_precision(vectors: np.ndarray, wanted: np.ndarray, share: float = 0.7, splits: int = 50) -> float:
-    """How well logistic regression ranks the rows where `wanted` is true. Chance is their share."""
+def average_precision(
+    vectors: np.ndarray, wanted: np.ndarray, weights: np.ndarray, share: float = 0.7, splits: int = 50
+) -> float:
+    """How well logistic regression ranks the `wanted` rows. `weights` is how many nodes a row stands for."""
     scores = [
-        average_precision_score(wanted[test], model.decision_function(vectors[test]))
+        average_precision_score(
+            wanted[test], model.decision_function(vectors[test]), sample_weight=weights[test]
+        )
         for model, test in _classifiers(vectors, wanted, share, splits)
     ]
     return float(np.mean(scores))

@@ -3,13 +3,14 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 from unittest.mock import patch
 
 from s2g_dist.errors import InputError, require_extra
+from s2g_dist.progress import log
 from s2g_dist.settings import SparkSettings
 
 if TYPE_CHECKING:
@@ -60,8 +61,11 @@ def refuse_connect(session: "SparkSession") -> "SparkSession":
 
 
 @contextmanager
-def spark_session(settings: SparkSettings) -> Iterator["SparkSession"]:
+def spark_session(settings: SparkSettings, jars: Sequence[str] = ()) -> Iterator["SparkSession"]:
     """A live session is used and left as it is. One started here is stopped here."""
+    if jars and (live_session() or _submitted()):
+        log.warning("profile.jars has no effect on a Spark that is already running; using the jars it has.")
+        jars = ()
     if session := live_session():
         if settings.master not in (None, session.sparkContext.master):
             raise InputError(
@@ -84,6 +88,8 @@ def spark_session(settings: SparkSettings) -> Iterator["SparkSession"]:
         if SparkContext._gateway is None:
             stack.callback(_stop_jvm)
         builder = SparkSession.builder.appName("s2g").config("spark.ui.showConsoleProgress", "false")
+        if jars:
+            builder = builder.config("spark.jars", ",".join(_jar_uris(jars)))
         environment = (
             {} if _submitted() else {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
         )
@@ -96,6 +102,18 @@ def spark_session(settings: SparkSettings) -> Iterator["SparkSession"]:
             session = (builder.master(master) if master else builder).getOrCreate()
         stack.callback(session.stop)
         yield session
+
+
+def _jar_uris(places: Sequence[str]) -> Iterator[str]:
+    for place in places:
+        path = Path(place).expanduser().absolute()
+        found = sorted(path.glob("*.jar")) if path.is_dir() else [path]
+        if not found or not found[0].is_file():
+            raise InputError(
+                f"profile.jars names {path}, and there is no jar there.\n"
+                "Name the two GraphFrames jars, or the folder that holds them."
+            )
+        yield from (jar.as_uri() for jar in found)
 
 
 def _submitted() -> bool:

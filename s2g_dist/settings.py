@@ -147,11 +147,15 @@ class DngrSettings(Section):
         0.98, gt=0, le=1, description="Chance that the surfer goes on instead of restarting."
     )
     steps: int = Field(3, ge=0, le=100, description="Surfing steps. 0 takes weights as co-occurrence counts.")
+    entries: int = Field(
+        128, ge=2, le=100_000, description="Largest entries that surfing keeps per node and step."
+    )
     layers: Annotated[tuple[Count, ...], BeforeValidator(_list_of_widths)] = Field(
         (128,), min_length=1, description="Widths of the hidden layers. The last is the vector's length."
     )
-    noise: float = Field(0.2, ge=0, lt=1, description="Share of inputs masked in training.")
-    epochs: int = Field(10, ge=1, le=10_000, description="Passes over the nodes, per layer.")
+    noise: float = Field(0.5, ge=0, lt=1, description="Share of inputs masked in training.")
+    epochs: int = Field(8, ge=1, le=10_000, description="Passes over the nodes, per layer.")
+    learning_rate: float = Field(0.05, gt=0, description="AdaGrad step size.")
     reducer: Literal["autoencoder", "svd"] = Field("autoencoder", description="What reduces the PPMI matrix.")
 
 

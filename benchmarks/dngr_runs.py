@@ -1,0 +1,60 @@
+"""What the DNGR benchmarks share: the product's own pipeline, run in this process on a weight matrix."""
+
+import argparse
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from s2g_dist.pipeline import run_in_process
+from s2g_dist.settings import load_settings
+from s2g_dist.stages.dngr_layers import ppmi_rows
+from s2g_dist.store.run import matrix
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Rows of unit length, in the order of the weight matrix."""
+
+    vectors: np.ndarray
+    ppmi: sparse.csr_array
+    mass_dropped: float
+
+
+def arguments(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="Folder of the public data sets.")
+    return parser
+
+
+def embed(
+    weights: sparse.coo_array,
+    seed: int = 0,
+    out: str | None = None,
+    previous: str | None = None,
+    **dngr: object,
+) -> Embedding:
+    nodes = np.arange(weights.shape[0])  # a self-loop each keeps isolated nodes in the graph
+    edges = pa.table(
+        {
+            "source": np.concatenate([weights.row, nodes]),
+            "target": np.concatenate([weights.col, nodes]),
+            "weight": np.concatenate([weights.data, np.ones(len(nodes))]),
+        }
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = load_settings({"seed": seed, "dngr": dngr})
+        run = run_in_process(edges, out or scratch, settings, "dngr", previous=previous)
+        table = run.table("dngr")
+        order = np.argsort(table["node_id"].to_numpy())
+        blocks = [ppmi_rows(run, block) for block in range(len(run.manifest.files("_model/ppmi")))]
+        ppmi = normalize(sparse.vstack(blocks, format="csr"))
+        return Embedding(matrix(table["vector"])[order], ppmi[order], run.figures("ppmi")["mass_dropped"])
+
+
+def cosines(vectors: np.ndarray | sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
+    return (vectors[pairs[:, 0]] * vectors[pairs[:, 1]]).sum(axis=1)

@@ -1,0 +1,38 @@
+"""The paper's picture of Wine: t-SNE of the vectors, coloured by cultivar."""
+
+import argparse
+from pathlib import Path
+
+import dngr_data
+from dngr_runs import embed
+from matplotlib.figure import Figure
+from sklearn.manifold import TSNE
+
+from s2g_dist.analysis.metrics import kmeans_nmi
+
+LAYERS = (128, 32)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="Not needed: Wine ships with scikit-learn.")
+    parser.add_argument("--out", type=Path, default=Path("docs/images/dngr-wine.png"))
+    options = parser.parse_args()
+    weights, labels = dngr_data.wine()
+    figure = Figure(figsize=(9, 4.2), layout="constrained")
+    for axes, reducer, title in zip(
+        figure.subplots(1, 2), ["autoencoder", "svd"], ["DNGR", "SVD"], strict=True
+    ):
+        vectors = embed(weights, layers=LAYERS, reducer=reducer).vectors
+        points = TSNE(random_state=0).fit_transform(vectors)
+        for label, marker in enumerate("o^s"):
+            axes.scatter(*points[labels == label].T, s=22, marker=marker, label=f"Cultivar {label + 1}")
+        axes.set(title=f"{title}: NMI {100 * kmeans_nmi(vectors, labels):.1f}", xticks=[], yticks=[])
+        print(axes.get_title())
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(options.out, dpi=100)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""DNGR: random surfing, PPMI, and what reduces it to vectors."""

@@ -18,8 +18,9 @@ from s2g_dist.reading.columns import choose_columns
 from s2g_dist.reading.layout import Rules
 from s2g_dist.reading.listing import DataFile
 from s2g_dist.reading.parquet import ParquetTable, typed_block
+from s2g_dist.reading.parts import PartWriter, snapshot_stage
 from s2g_dist.reading.rows import Block, Faults, edge_table, good_rows, read_ids
-from s2g_dist.reading.snapshot import PartWriter, snapshot_stage, write_snapshot
+from s2g_dist.reading.snapshot import write_snapshot
 from s2g_dist.reading.sources import Input, common_id_type, inspect_files, is_parquet, refuse_unused
 from s2g_dist.settings import InputSettings
 from s2g_dist.store.folder import redact
@@ -114,7 +115,8 @@ def _select(
     edges = frame.edges if is_graph else frame
     if not hasattr(type(edges), "sparkSession"):
         raise InputError(
-            f"Cannot read edges from a {type(frame).__name__}.\nGive a path, a Spark DataFrame or a GraphFrame."
+            f"Cannot read edges from a {type(frame).__name__}.\n"
+            "Give a path, a Spark DataFrame or a GraphFrame."
         )
     refuse_connect(edges.sparkSession)
     if edges.isStreaming:
@@ -211,8 +213,8 @@ def _explained() -> Iterator[None]:
     except (PySparkException, Py4JJavaError) as error:
         text = redact(str(error))
         lasting = re.search(
-            r"\[(CAST_|DIVIDE_BY|CANNOT_PARSE|CANNOT_READ_FILE_FOOTER|FAILED_READ_FILE\.(CANNOT|PARQUET)).*"
-            r"|.*(is not a Parquet file|Conflicting (partition|directory)|No FileSystem for|S3AFileSystem not).*",
+            r"\[(CAST_|DIVIDE_BY|CANNOT_PARSE|CANNOT_READ_FILE_FOOTER|CONFLICTING_|FAILED_READ_FILE.PARQ).*"
+            r"|.*(is not a Parquet file|Conflicting partition|No FileSystem for|S3AFileSystem not).*",
             text,
         )
         if lasting or isinstance(error, AnalysisException):

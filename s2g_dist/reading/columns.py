@@ -17,6 +17,7 @@ _ENDS = [
     ({"origin"}, {"destination", "dest"}),
     ({"start"}, {"end"}),
     ({"1"}, {"2"}),
+    ({"v1"}, {"v2"}),
     ({"a"}, {"b"}),
     ({"u"}, {"v"}),
     ({"head"}, {"tail"}),
@@ -52,7 +53,7 @@ def _plain(name: str) -> str:
     ['start', 'from', '1', 'weight', '']
     """
     name = name.lower()
-    if re.fullmatch(r"\d*|[ab]", name):  # far likelier an id than a name
+    if re.fullmatch(r"[\W\d_]*|\W*[ab]\W*", name):  # far likelier an id than a name
         return ""
     name = re.sub(r"\(.*\)|:(int|long|float|double)$|.*(?=:(start|end)_id)", "", name)
     return re.sub(r"node|vertex|id|[\W_]", "", name)
@@ -60,7 +61,8 @@ def _plain(name: str) -> str:
 
 def known_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """The positions of a pair of columns with customary names."""
-    plain = [_plain(name) for name in names]
+    # In a wide table, a bare start and end are times.
+    plain = ["" if name.lower() == "start" and len(names) > 3 else _plain(name) for name in names]
     for firsts, seconds in _ENDS:
         sources, targets = ([i for i, name in enumerate(plain) if name in side] for side in (firsts, seconds))
         if len(sources) == len(targets) == 1:
@@ -72,7 +74,7 @@ def choose_columns(where: str, names: Sequence[str], settings: InputSettings) ->
     """For a table with names. A column with no name, such as the index that pandas writes, is passed over."""
     source, target, weight = given_columns(where, names, len(names), settings)
     if weight is None and settings.weight != NO_WEIGHT:
-        plain = [_plain(name) for name in names]
+        plain = ["" if "id" in name.lower() else _plain(name) for name in names]
         found = (plain.index(name) for name in _WEIGHTS if name in plain)
         weight = next((index for index in found if index not in (source, target)), None)
     if source is None or target is None:
@@ -100,7 +102,8 @@ def given_columns(
             if column <= width:
                 return column - 1
             raise InputError(
-                f"{where} has {width} columns, and input.{key} is {column}.\nGive a position from 1 to {width}."
+                f"{where} has {width} columns, and input.{key} is {column}.\n"
+                f"Give a position from 1 to {width}."
             )
         if names is None:
             raise InputError(
@@ -111,7 +114,8 @@ def given_columns(
         found = found or [i for i, name in enumerate(names) if name.lower() == column.lower()]
         if len(found) != 1:
             raise InputError(
-                f"{where} has {len(found) or 'no'} columns named {column!r}. The columns are {_listed(names)}.\n"
+                f"{where} has {len(found) or 'no'} columns named {column!r}. "
+                f"The columns are {_listed(names)}.\n"
                 f"Give input.{key} as one of them, or as a position from 1."
             )
         return found[0]

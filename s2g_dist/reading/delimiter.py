@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 
 from s2g_dist.errors import InputError
@@ -14,7 +15,8 @@ Rows = list[list[str]]
 #: A header is looked for this far down, and so this many title rows can stand above it.
 TOP_ROWS = 10
 
-_BLANKS_BETWEEN_NUMBERS = re.compile(r"\s*\d+\s+\d+\s.*|\s*[^\s,]+ +[^\s,]+ +[+-]?\d+,\d+( .*)?")
+# Two numbers with spaces between them, or two words before a weight that may have a decimal comma.
+_SPACED = re.compile(r' *("?\d+"? +"?\d+"?(\s.*)?|([^\s,;|]+ +){2}"?[+-]?\d+(,\d+)?"?( .*)?)')
 
 
 def find_delimiter(where: str, lines: list[str]) -> str:
@@ -30,28 +32,28 @@ def find_delimiter(where: str, lines: list[str]) -> str:
     split = {mark: split_fields(pa.array(lines), mark) for mark in present}
     rows = {mark: fields.rows() for mark, fields in split.items()}
     for mark in present:
-        if any(known_ends(row) and not re.search(r"[\t;|,]", "".join(row)) for row in rows[mark][:TOP_ROWS]):
-            if mark != BLANKS or not any(_common(split[other].count) for other in present[:-1]):
+        for row in rows[mark][:TOP_ROWS]:
+            fits = mark != BLANKS or len(row) == np.median(split[mark].count) > 1
+            if fits and known_ends(row) and not re.search(r"[\t;|,]", "".join(row)):
                 return mark
-    likely = [mark for mark in present[:-1] if _common(split[mark].count)]
-    if not likely:
+    likely = [mark for mark in present[:-1] if 2 * sum(split[mark].count > 1) >= len(lines)]
+    if not likely or all(map(_SPACED.fullmatch, lines[1:] or lines)):
         return BLANKS
     regular = {mark: _regularity(split[mark].count.tolist()) for mark in [*likely, BLANKS]}
-    if likely == ["\t"] and regular[BLANKS] == 1 and min(split["\t"].count[1:], default=2) == 1:
+    titled = not lines[0].strip()[:1].isdecimal()
+    if likely == ["\t"] and regular[BLANKS] == 1 and min(split["\t"].count[titled:], default=2) == 1:
         return BLANKS  # some lines have tabs and others spaces
     best = max(regular[mark] for mark in likely)
     likely = [mark for mark in regular if regular[mark] >= best - (0 if mark == BLANKS else 0.1)]
     choice = next((mark for mark in likely if _ends_alike(rows[mark], mark, likely)), likely[0])
-    if choice == BLANKS and not _blanks_are_certain(lines, rows[BLANKS], likely[0]):
+    # Ids hold spaces so often that spaces need more evidence than other delimiters.
+    if choice == BLANKS and not all(likely[0] in end for row in rows[BLANKS] for end in row[:2]):
         raise InputError(
-            f"{where}: fields could be separated by {DELIMITERS[likely[0]]} or by spaces, as in {lines[-1][:60]!r}.\n"
+            f"{where}: fields could be separated by {DELIMITERS[likely[0]]} or by spaces, "
+            f"as in {lines[-1][:60]!r}.\n"
             f"Choose with --set input.delimiter={likely[0]!r} or --set input.delimiter=' '."
         )
     return choice
-
-
-def _common(counts: "list[int]") -> bool:
-    return 2 * sum(count > 1 for count in counts) >= len(counts)
 
 
 def _regularity(counts: list[int]) -> float:
@@ -60,16 +62,10 @@ def _regularity(counts: list[int]) -> float:
 
 
 def _ends_alike(rows: Rows, delimiter: str, rivals: list[str]) -> bool:
-    """A rival that is part of the ids shows in both of the first two columns. One that separates them does not."""
+    """A rival that is part of the ids shows in both ends. One that separates them shows in only one."""
     pairs = [row for row in rows if len(row) > 1]
     return all(
         any(rival in row[0] for row in pairs) == any(rival in row[1] for row in pairs)
         for rival in rivals
         if rival != delimiter
     )
-
-
-def _blanks_are_certain(lines: list[str], rows: Rows, rival: str) -> bool:
-    """Ids hold spaces so often that spaces need more evidence than other delimiters."""
-    inside_ids = all(len(row) > 1 and rival in row[0] and rival in row[1] for row in rows)
-    return inside_ids or all(map(_BLANKS_BETWEEN_NUMBERS.fullmatch, lines[1:] or lines))

@@ -1,6 +1,7 @@
 """How a text file is written, judged from its first lines. Edges, labels and seeds share this."""
 
 import re
+import string
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -12,16 +13,17 @@ import pyarrow.compute as pc
 from s2g_dist.errors import InputError
 from s2g_dist.reading.columns import known_ends
 from s2g_dist.reading.delimiter import Rows, find_delimiter
-from s2g_dist.reading.fields import BLANKS, DELIMITERS, Fields, flags, matches, split_fields
+from s2g_dist.reading.fields import BLANKS, DELIMITERS, Fields, flags, literal, matches, split_fields
 from s2g_dist.reading.header import Top, find_top, is_number
 from s2g_dist.reading.lines import UNDECODABLE, read_lines
 from s2g_dist.reading.listing import DataFile
 from s2g_dist.reading.rows import Faults, shown
 from s2g_dist.settings import InputSettings
 
-_SAMPLE_LINES = 2000
-_SAMPLE_BLOCK = 1 << 16
+_SAMPLE_LINES = 500
+_SAMPLE_BLOCK = 1 << 14
 _USUAL_COMMENTS = "#%"
+_FILLER = string.whitespace + '\xa0,;|"\x1a'
 _ATTRIBUTES = re.compile(r".+[\s,;|]\{(['\"].*)?\}\s*")
 _OTHER_FORMATS = {
     "Pajek": r"\*(vertices|network)\b.*",
@@ -77,12 +79,12 @@ def read_head(file: DataFile, settings: InputSettings) -> Head:
     with closing(read_lines(file, settings.encoding, block=_SAMPLE_BLOCK)) as blocks:
         for block in blocks:
             for line in block.to_pylist():
-                if len(lines) == _SAMPLE_LINES or size > 16 * _SAMPLE_BLOCK:
+                if len(lines) == _SAMPLE_LINES or size > 64 * _SAMPLE_BLOCK:
                     return _checked(file, Head(comments, lines, whole=False), settings)
                 if line.lstrip(" \t").startswith(marks):
                     if len(comments) < _SAMPLE_LINES:
                         comments[number] = line
-                elif line.strip(' \t\xa0,;|"\x1a'):
+                elif line.strip(_FILLER + (settings.delimiter or "")):
                     lines[number] = line
                     size += len(line)
                 number += 1
@@ -174,7 +176,7 @@ def data_rows(lines: pa.Array, dialect: Dialect, skip: int) -> tuple[Fields, np.
         data &= ~flags(pc.equal(lines, dialect.header_line))
     faults = Faults(len(lines))
     if dialect.comments:
-        mark = "^[ \t]*[" + "".join(f"\\x{{{ord(mark):x}}}" for mark in dialect.comments) + "]"
+        mark = f"^[ \t]*[{literal(dialect.comments)}]"
         comment = data & matches(lines, mark)
         data &= ~comment
         if dialect.comments_in_doubt and comment.any():
@@ -195,11 +197,11 @@ def data_rows(lines: pa.Array, dialect: Dialect, skip: int) -> tuple[Fields, np.
 def check_width(
     lines: pa.Array, fields: Fields, data: np.ndarray, faults: Faults, dialect: Dialect, ragged: bool
 ) -> None:
-    """A row of another width is the only sign of a stray delimiter, so it is bad unless rows may be `ragged`."""
+    """Another width is the only sign of a stray delimiter, so it is bad unless rows may be `ragged`."""
     short, long = fields.count < dialect.width, fields.filled > dialect.width
 
     def cause(i: int) -> str:
-        found = fields.count[i] if short[i] else fields.filled[i]
+        found = int(fields.count[i] if short[i] else fields.filled[i])
         return f"found {found} field{'s' * (found != 1)}, expected {dialect.width} ({shown(lines[i])})"
 
     fix = "Fix the line, name the separator as in --set input.delimiter=';'"

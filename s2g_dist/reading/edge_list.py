@@ -12,6 +12,7 @@ from s2g_dist.errors import InputError
 from s2g_dist.reading.columns import NO_WEIGHT, Columns, choose_columns, distinct_columns, given_columns
 from s2g_dist.reading.delimiter import Rows
 from s2g_dist.reading.dialect import Dialect, Head, check_width, data_rows, find_dialect
+from s2g_dist.reading.fields import literal
 from s2g_dist.reading.header import is_number
 from s2g_dist.reading.layout import Rules, TextLayout, line_block
 from s2g_dist.reading.listing import DataFile
@@ -46,7 +47,7 @@ class EdgeList(TextLayout):
         if self.columns.weight is not None:
             text = fields.column(self.columns.weight).take(line)
             if self.attribute:
-                entry = rf"""['"]{re.escape(self.attribute)}['"]: *(?:np\.\w+\()?(?P<value>[^,)}}]*)"""
+                entry = rf"""['"]{literal(self.attribute)}['"]: *(?:np\.\w+\()?(?P<value>[^,)}}]*)"""
                 text = pc.struct_field(pc.extract_regex(text, entry), "value")
             # As in NetworkX, an edge that leaves its weight out has the weight 1.
             weight = read_weights(text.fill_null("1"), rules.need_weights, edge_faults, self.decimal_comma)
@@ -132,11 +133,10 @@ def _refuse_other_shapes(file: DataFile, rows: Rows, may_start_with_counts: bool
         return
     nodes = {field for row in rows[1:] for field in row[:2]}
     if may_start_with_counts and len(rows) > 10 and rows[0][:2] == [str(len(nodes)), str(len(rows) - 1)]:
-        if rows[0][1] not in nodes:
-            raise InputError(
-                f"{file}: the first row could be an edge, or the numbers of nodes and edges.\n"
-                "Skip it with --set input.header=true, or keep it with --set input.header=false."
-            )
+        raise InputError(
+            f"{file}: the first row could be an edge, or the numbers of nodes and edges.\n"
+            "Skip it with --set input.header=true, or keep it with --set input.header=false."
+        )
     if len(rows[0]) < 3:
         return
     links = {(row[0], other) for row in rows for other in row[1:]}
@@ -169,5 +169,5 @@ def _refuse_float_ids(file: DataFile, rows: Rows, columns: Columns, settings: In
         if all(map(str.isdecimal, whole)) and all(re.fullmatch(r"\d+\.0", i) for i in floats):
             raise InputError(
                 f"{file}: one end of each edge is written like {whole[0]} and the other like {floats[0]}.\n"
-                "Read both as integers with --set input.id_type=int, or as they are with input.id_type=string."
+                "Read both as integers with --set input.id_type=int, or keep them with input.id_type=string."
             )

@@ -1,6 +1,5 @@
 """Lines into fields. Detection and reading both go through here, so they cannot disagree."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,11 @@ BLANKS = " "
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", BLANKS: "spaces"}
 
 _QUOTED = r'"(?:[^"]|"")*"'
+
+
+def literal(text: str) -> str:
+    """A pattern for exactly `text` in Arrow's regular expressions, which reject some of Python's escapes."""
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
 
 
 def flags(mask: pa.Array) -> np.ndarray:
@@ -49,27 +53,29 @@ def split_fields(lines: pa.Array, delimiter: str, attributes: bool = False) -> F
     """
     if delimiter == BLANKS:
         lines = pc.ascii_trim_whitespace(lines)
+    lists = pc.ascii_split_whitespace(lines) if delimiter == BLANKS else pc.split_pattern(lines, delimiter)
     quoted = bool(pc.any(pc.match_substring(lines, '"')).as_py())
-    if quoted or attributes:
+    values, unclosed = _unquote(lists, quoted)
+    # A pattern is much slower than a plain split, so it is kept for when that has cut a field up.
+    if unclosed.any() or (attributes and matches(lines, r"\{[^}]").any()):
         whole = _QUOTED + (r"|\{.*\}" if attributes else "")
-        gap = r"[ \t]+" if delimiter == BLANKS else re.sub(r"(\W)", r"[\\\1]", delimiter, flags=re.ASCII)
+        gap = r"[\s\v]+" if delimiter == BLANKS else literal(delimiter)
         ended = pc.binary_join_element_wise(lines, "", delimiter)
         marked = pc.replace_substring_regex(ended, f"( *(?:{whole}) *|.*?){gap}", "\\1\n")
         lists = pc.split_pattern(pc.utf8_slice_codeunits(marked, 0, -1), "\n")
-    elif delimiter == BLANKS:
-        lists = pc.ascii_split_whitespace(lines)
-    else:
-        lists = pc.split_pattern(lines, delimiter)
-
+        values, unclosed = _unquote(lists, quoted)
     offsets = lists.offsets.to_numpy()
     start = offsets[:-1]
-    values = pc.utf8_trim(lists.flatten(), " \t\xa0")
-    open_quote = np.zeros(len(lines), bool)
-    if quoted:
-        closed = matches(values, f"^{_QUOTED}$")
-        open_quote = np.logical_or.reduceat(flags(pc.starts_with(values, '"')) & ~closed, start)
-        inner = pc.replace_substring(pc.utf8_slice_codeunits(values, 1, -1), '""', '"')
-        values = pc.if_else(closed, inner, values)
     ends = np.where(pc.binary_length(values).to_numpy() > 0, np.arange(1, len(values) + 1), 0)
     filled = np.maximum(np.maximum.reduceat(ends, start) - start, 0)
-    return Fields(values, start, np.diff(offsets), filled, open_quote)
+    return Fields(values, start, np.diff(offsets), filled, np.logical_or.reduceat(unclosed, start))
+
+
+def _unquote(lists: pa.Array, quoted: bool) -> tuple[pa.Array, np.ndarray]:
+    """Every field's text, and which fields open a quote that they do not close."""
+    values = pc.utf8_trim(lists.flatten(), " \t\xa0")
+    if not quoted:
+        return values, np.zeros(len(values), bool)
+    closed = matches(values, f"^{_QUOTED}$")
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(values, 1, -1), '""', '"')
+    return pc.if_else(closed, inner, values), flags(pc.starts_with(values, '"')) & ~closed

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from s2g_dist.errors import InputError
 from s2g_dist.reading.columns import known_ends
 from s2g_dist.reading.delimiter import TOP_ROWS, Rows
-from s2g_dist.reading.rows import NUMBER, shown
+from s2g_dist.reading.rows import shown
 from s2g_dist.settings import InputSettings
 
-_COLUMN_WORDS = re.compile(
+_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
+_TITLE = re.compile(r"(?!\d+\s+\d).*\b[^\W\d]{2,}\b.*")
+COLUMN_WORDS = re.compile(
     r"(.*[\W_])?(ids?|nodes?|vertex|name|label|class|role|source|src|target|dst|from|to|user|account|item|"
-    r"customer|product|author|person|friend|gene|protein|page|weight)(id)?([\W_].*|[\dab])?",
+    r"customer|product|author|person|friend|gene|protein|page|weight)(id)?([\W_].*|[\dab])?"
+    r"|(x|_c|col|column|var)_?[012]",
     re.IGNORECASE,
 )
 
@@ -27,7 +30,7 @@ class Top:
 
 
 def is_number(text: str) -> bool:
-    return bool(re.fullmatch(NUMBER, text.replace(",", "."), re.ASCII))
+    return bool(_NUMBER.fullmatch(text))
 
 
 def find_top(where: str, rows: Rows, settings: InputSettings) -> Top:
@@ -42,7 +45,8 @@ def find_top(where: str, rows: Rows, settings: InputSettings) -> Top:
     if settings.header is False:
         return Top(_titles(rows, width))
     asked = {name.lower() for name in (settings.source, settings.target) if isinstance(name, str)}
-    for index, row in enumerate(top):
+    # A title can hold "from" and "to" too, so rows as wide as the table come first.
+    for index, row in sorted(enumerate(top), key=lambda item: len(item[1]) != width):
         if asked and asked <= {name.lower() for name in row}:
             return Top(index + 1, named=True)
         if known_ends(row) and not asked:
@@ -65,20 +69,22 @@ def find_top(where: str, rows: Rows, settings: InputSettings) -> Top:
     if words_only and len(below) > 2 and not any(map(is_number, below[0])) and _numeric(below[1:], 0):
         raise _ambiguous(where, below[0])
     unlike = not set(map(_shape, row[:2])) & {_shape(field) for other in below for field in other[:2]}
-    if words_only and _named_like_columns(row) and (unlike or not re.search(r"\d", "".join(row))):
+    plain = words_only and not any(map(_marked, row[:2]))
+    only_named = words_only and _named_like_columns(row) and not any(map(_named_like_columns, below[:5]))
+    only_plain = plain and len(below) > 2 and all(_marked(field) for other in below for field in other[:2])
+    if unlike and (counting or only_named or only_plain):
         raise _ambiguous(where, row)
-    if unlike and (counting or (words_only and len(below) > 2 and all(_marked(other) for other in below))):
-        raise _ambiguous(where, row)
-    return Top(titles, unsure=words_only and (unlike or not _marked(row)))
+    return Top(titles, unsure=plain)
 
 
 def _is_named_header(where: str, rows: Rows, index: int) -> bool:
     """Customary names can be ids too: node1 and node2, u and v, or words in a graph of words."""
     row, above, below = rows[index], rows[:index], rows[index + 1 :]
-    ends = known_ends(row) or ()
+    ends = list(known_ends(row) or [])
     names = [row[end] for end in ends]
     ids = {other[end] for other in below if other != row for end in ends if end < len(other)}
-    if re.search(r"\d", names[0]) and re.sub(r"\d+", "0", names[0]) in {re.sub(r"\d+", "0", i) for i in ids}:
+    others = ids | {field for other in above for field in other}
+    if _marked(names[0]) and _shape(names[0]) in map(_shape, others):
         return False
     like_edges = [other for other in above if len(other) == len(row)]
     if like_edges and all(map(is_number, ids)):
@@ -93,8 +99,12 @@ def _is_named_header(where: str, rows: Rows, index: int) -> bool:
 
 def _titles(rows: Rows, width: int) -> int:
     """Leading rows of words, not as wide as the table, above ids that are all numbers."""
-    count = next((i for i, row in enumerate(rows) if len(row) == width or any(map(is_number, row[:1]))), 0)
-    return count if count < TOP_ROWS and _numeric(rows[count + 1 :] or rows[count:], 0) else 0
+    count = next((i for i, row in enumerate(rows) if len(row) == width or not _is_title(row)), 0)
+    return int(count) if count < TOP_ROWS and _numeric(rows[count + 1 :] or rows[count:], 0) else 0
+
+
+def _is_title(row: list[str]) -> bool:
+    return not any(map(is_number, row[:1])) and bool(_TITLE.fullmatch(" ".join(row)))
 
 
 def _numeric(rows: Rows, column: int) -> bool:
@@ -112,13 +122,13 @@ def _shape(text: str) -> str:
     return re.sub(r"\d+", "0", text)
 
 
-def _marked(row: list[str]) -> bool:
+def _marked(text: str) -> bool:
     """Ids often have digits or an @, and column names seldom."""
-    return all(re.search(r"[\d@]", field) for field in row[:2])
+    return bool(re.search(r"[\d@]", text))
 
 
 def _named_like_columns(row: list[str]) -> bool:
-    return any(_COLUMN_WORDS.fullmatch(name) for name in row[:2])
+    return any(map(COLUMN_WORDS.fullmatch, row[:2]))
 
 
 def _ambiguous(where: str, row: list[str]) -> InputError:

@@ -23,7 +23,7 @@ UNDECODABLE = "\0"
 _LINE_END = re.compile(rb"\r\n|\r(?=[^\n])|\n")
 _PEEK_BYTES = 1 << 16
 
-codecs.register_error("s2g-mark", lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("s2g-mark", lambda error: (UNDECODABLE, error.end))
 
 
 def read_lines(

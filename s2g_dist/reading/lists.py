@@ -7,19 +7,20 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from s2g_dist.errors import InputError
+from s2g_dist.reading.delimiter import TOP_ROWS
 from s2g_dist.reading.dialect import (
     Dialect,
     Head,
     check_width,
-    comment_marks,
     data_rows,
     find_dialect,
     read_head,
 )
 from s2g_dist.reading.fields import split_fields
-from s2g_dist.reading.header import is_number
+from s2g_dist.reading.header import COLUMN_WORDS, is_number
 from s2g_dist.reading.lines import read_lines
 from s2g_dist.reading.listing import DataFile, list_files
 from s2g_dist.reading.parquet import open_parquet
@@ -82,6 +83,8 @@ def _parquet_columns(file: DataFile, settings: InputSettings, labelled: bool) ->
         raise InputError(
             f"{file}: the column {used[1]!r} has the type {labels.type}.\nGive each node one label."
         )
+    if pa.types.is_floating(labels.type):
+        labels = pc.if_else(pc.is_nan(labels), None, labels)
     yield "row", np.arange(len(ids)), ids, labels
 
 
@@ -108,34 +111,32 @@ def _text_columns(file: DataFile, settings: InputSettings, labelled: bool) -> _C
 
 
 def _dialect(file: DataFile, head: Head, settings: InputSettings, labelled: bool) -> Dialect:
-    (first, top), *rest = head.lines.items()
     lines = pa.array(head.lines.values())
-    table = any((split_fields(lines, mark).count > 1).all() for mark in "\t;|,")
-    if not labelled and not table:  # one id a line, which may hold spaces
-        (name,), *_ = split_fields(pa.array([top]), _NO_DELIMITER).rows()
-        above_numbers = (
-            bool(rest) and not is_number(name) and all(is_number(line.strip()) for _, line in rest)
-        )
-        header = above_numbers or (bool(rest) and _plain(name) in _ID_NAMES)
-        return Dialect(_NO_DELIMITER, comment_marks(settings), skip=first + header, width=1)
-    # Only the ids can tell a header from data here, since labels are often words above words.
-    dialect, _ = find_dialect(file, head, settings.model_copy(update={"header": False}))
+    if labelled or any((split_fields(lines, mark).count[-TOP_ROWS:] > 1).mean() > 0.75 for mark in "\t;|,"):
+        # Labels are often words above words, which the rules for the header of an edge list would refuse.
+        dialect, _ = find_dialect(file, head, settings.model_copy(update={"header": False}))
+    else:  # one id a line, which may hold spaces
+        numeric = all(is_number(line.strip()) for line in list(head.lines.values())[1:])
+        dialect = Dialect(_NO_DELIMITER, comments_in_doubt=not numeric, width=1)
     rows = split_fields(lines, dialect.delimiter).rows()
-    named = (
-        i for i, row in enumerate(rows[:10]) if len(row) == dialect.width and _is_header(row, rows[i + 1 :])
-    )
-    if (index := next(named, None)) is not None and not any(
-        len(row) == dialect.width for row in rows[:index]
-    ):
-        number = list(head.lines)[index]
-        return replace(dialect, names=tuple(rows[index]), header_line=head.lines[number], skip=number + 1)
+    for index, row in enumerate(rows[:TOP_ROWS]):
+        if _is_header(row, rows[index + 1 :]) and len(row) >= dialect.width:
+            number = list(head.lines)[index]
+            return replace(dialect, names=tuple(row), header_line=head.lines[number], skip=number + 1)
+        if len(row) == dialect.width and not (dialect.width == 1 and re.search(r"\s|^sep=", row[0])):
+            break
     return dialect
 
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
     columns = ([other[column] for other in below if other[column:]] for column in range(len(row)))
     above_numbers = any(values and all(map(is_number, values)) for values in columns)
-    known = any(_plain(name) in _ID_NAMES for name in row) or _plain(row[-1]) in _LABEL_NAMES
+    known = any(_plain(name) in _ID_NAMES + _LABEL_NAMES for name in row)
+    if len(row) == 1:  # a seed taken for a header would be lost without a word
+        ids = [other[0] for other in below if other]
+        return known or bool(
+            ids and COLUMN_WORDS.fullmatch(row[0]) and not any(map(COLUMN_WORDS.fullmatch, ids))
+        )
     recurs = any(row[-1] == other[-1] for other in below if other and other != row)
     return not any(map(is_number, row)) and not recurs and (known or above_numbers)
 
@@ -156,7 +157,7 @@ def _choose(file: DataFile, names: list[str], labelled: bool) -> tuple[int, int]
     if node is None or (labelled and label is None):
         raise InputError(
             f"{file}: cannot tell which columns hold the nodes{' and their labels' * labelled}.\n"
-            f"Give {'two columns' if labelled else 'one column'}, or a header with node_id{' and label' * labelled}."
+            f"Give it a header with node_id{' and label' * labelled}."
         )
     return node, label if labelled and label is not None else node
 
@@ -164,5 +165,6 @@ def _choose(file: DataFile, names: list[str], labelled: bool) -> tuple[int, int]
 def _raise_first(faults: Faults, place: str, numbers: np.ndarray) -> None:
     if bad := faults.first:
         raise InputError(
-            f"{place} {numbers[bad.index] + 1:,}: {bad.cause}.\nFix it, or save the file as UTF-8 CSV."
+            f"{place} {numbers[bad.index] + 1:,}: {bad.cause}.\n"
+            "Fix it. The file should be UTF-8, with quotes around unusual ids."
         )

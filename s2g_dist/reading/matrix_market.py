@@ -83,7 +83,8 @@ def inspect_matrix(
     size = _SIZE.fullmatch(first)
     if not size:
         raise InputError(
-            f"{file}, line {number + 1:,}: expected the numbers of rows, columns and entries ({shown(first)}).\n"
+            f"{file}, line {number + 1:,}: expected the numbers of rows, columns and entries "
+            f"({shown(first)}).\n"
             "Add that line, or read the file as an edge list with --set input.format=text."
         )
     nodes, columns, count = map(int, size.groups())

@@ -159,7 +159,7 @@ def read_weights(values: pa.Array, needed: bool, faults: Faults, decimal_comma: 
         faults.add(
             ~(np.isfinite(weight) & (weight >= 0)),
             lambda i: (
-                f"DNGR needs a weight that is plainly a finite number of 0 or more, and found {shown(values[i])}"
+                f"DNGR needs a weight that is plainly a finite number of 0 or more, not {shown(values[i])}"
                 if values[i].is_valid
                 else "the weight is missing, and DNGR needs it"
             ),

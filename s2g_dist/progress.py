@@ -50,3 +50,24 @@ def counting(label: str, total: int) -> Iterator[Callable[[int], None]]:
             )
 
     yield report
+
+
+@contextmanager
+def stopwatch() -> Iterator[Callable[[], float]]:
+    """Yield a function that gives the seconds since the block began."""
+    started = time.monotonic()
+    yield lambda: round(time.monotonic() - started, 3)
+
+
+def bytes_text(count: float) -> str:
+    return f"{count / 2**30:,.1f} GB" if count >= 2**30 else f"{count / 2**20:,.0f} MB"
+
+
+def duration_text(seconds: float) -> str:
+    """
+    >>> duration_text(45), duration_text(600), duration_text(9000)
+    ('45 s', '10 min', '2.5 h')
+    """
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"

@@ -16,9 +16,14 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def bare(function: Function) -> Function:
+    """For kernels that allocate nothing: without reference counts, passing arrays costs no atomics."""
+    return _compile(function, _nrt=False)
+
+
 def inlined(function: Function) -> Function:
-    """For small helpers of inner loops."""
-    return _compile(function, forceinline=True)
+    """For small helpers of inner loops. They must allocate nothing."""
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def summing(function: Function) -> Function:

@@ -117,3 +117,11 @@ class Folder:
     def remove_tree(self, name: str) -> None:
         if self.kind(name) == fs.FileType.Directory:
             self.system.delete_dir(self.path(name))
+
+    def prune(self, keep_root: bool) -> None:
+        """Remove empty local folders, which a loader would take for tables."""
+        if self.is_local:
+            root = Path(self.path())
+            for path in [*sorted(root.rglob("*/"), reverse=True), *([] if keep_root else [root])]:
+                with suppress(OSError):
+                    path.rmdir()

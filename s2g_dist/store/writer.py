@@ -21,6 +21,11 @@ _OWN_FILE = re.compile(
 )
 
 
+def is_data_file(name: str) -> bool:
+    """Whether a name is one that s2g's tasks give their files."""
+    return _OWN_FILE.fullmatch(name) is not None
+
+
 def new_manifest(
     settings: Settings, models: Sequence[str], inputs: Sequence[str], fingerprint: str, run_id: str | None
 ) -> Manifest:
@@ -84,7 +89,7 @@ class RunWriter:
         stages = [*manifest.stages.values(), *manifest.checkpoints.values()]
         listed = {file.path for stage in stages for file in stage.files}
         for name in self.run.folder.names():
-            if _OWN_FILE.fullmatch(name) and name not in listed:
+            if is_data_file(name) and name not in listed:
                 self.run.folder.remove(name)
 
     def finish(self) -> None:

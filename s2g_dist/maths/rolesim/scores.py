@@ -1,0 +1,102 @@
+"""One round's scores, as the next round reads them. A score is a uint16, and ONE stands for 1."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from s2g_dist.maths.compiled import bare
+from s2g_dist.maths.rolesim.lanes import LANES, load, store
+
+ONE = 65534
+
+
+class Band(NamedTuple):
+    """Which pairs of a table are scored: row r against columns [low[r], high[r]).
+
+    Rows ascend by degree, so similar degrees make one run. Limits are whole tiles of LANES rows, and symmetric.
+    """
+
+    low: np.ndarray
+    high: np.ndarray
+    #: Where each row's run starts in the table's values.
+    start: np.ndarray
+
+
+class Table(NamedTuple):
+    """Scores inside a band. Outside it, a score is floor + slope * the pair's degree ratio."""
+
+    band: Band
+    values: np.ndarray
+    #: float32, shape (2, rows padded to whole tiles): the degree on each side.
+    degrees: np.ndarray
+    floor: np.float32
+    slope: np.float32
+
+
+class Scores(NamedTuple):
+    """The score of classes x and y is in x's list if y is there, and else that of their prototypes.
+
+    In full and banded mode each class is its own prototype, and the lists have no columns.
+    """
+
+    table: Table
+    prototype: np.ndarray
+    #: int32 and uint16, shape (classes, k): each class's best others, best first, padded with -1 and 0.
+    near: np.ndarray
+    near_scores: np.ndarray
+
+
+def whole_tiles(rows: int) -> int:
+    return -(-rows // LANES) * LANES
+
+
+def degree_band(degrees: np.ndarray, ratio: float, fewest_peers: int) -> Band:
+    """Every pair whose degree ratio is at least `ratio`, and `fewest_peers` rows to either side. 0 takes all."""
+    rows = len(degrees)
+    lasts = np.minimum(np.arange(LANES, rows + LANES, LANES), rows) - 1
+    similar = np.searchsorted(degrees * ratio, degrees[lasts] + 1e-9, side="right")
+    ends = -(-np.minimum(np.maximum(similar, lasts + 1 + fewest_peers), rows) // LANES)
+    begins = np.searchsorted(ends, np.arange(len(ends)), side="right")
+    return _band(np.repeat(begins, LANES) * LANES, np.repeat(ends, LANES) * LANES)
+
+
+def empty_band(rows: int) -> Band:
+    nothing = np.zeros(whole_tiles(rows), np.int64)
+    return _band(nothing, nothing)
+
+
+def _band(low: np.ndarray, high: np.ndarray) -> Band:
+    return Band(low, high, np.concatenate([[0], np.cumsum(high - low)]))
+
+
+def padded_degrees(side_degrees: np.ndarray) -> np.ndarray:
+    degrees = np.zeros((2, whole_tiles(len(side_degrees))), np.float32)
+    degrees[: side_degrees.shape[1], : len(side_degrees)] = side_degrees.T
+    return degrees
+
+
+def dense_scores(table: Table, classes: int) -> Scores:
+    own = np.arange(classes, dtype=np.int32)
+    return Scores(table, own, np.empty((classes, 0), np.int32), np.empty((classes, 0), np.uint16))
+
+
+@bare
+def _estimate_run(table: Table, row: int, begin: int, end: int, out: np.ndarray) -> None:
+    first, second = table.degrees[0, begin:end], table.degrees[1, begin:end]
+    own_first, own_second = table.degrees[0, row], table.degrees[1, row]
+    run, floor = out[begin:end], table.floor + np.float32(0.5)
+    for at in range(end - begin):
+        shared = min(first[at], own_first) + min(second[at], own_second)
+        spanned = max(first[at], own_first) + max(second[at], own_second)
+        run[at] = np.int32(floor + table.slope * shared / max(spanned, np.float32(1)))
+
+
+@bare
+def read_row(table: Table, row: int, out: np.ndarray) -> None:
+    """A row against every column."""
+    low, high, start = table.band.low[row], table.band.high[row], table.band.start[row]
+    _estimate_run(table, row, 0, low, out)
+    for column in range(low, high, LANES):
+        store(out, column, load(table.values, start + column - low))
+    _estimate_run(table, row, high, table.degrees.shape[1], out)
+    out[row] = ONE

@@ -1,0 +1,15 @@
+"""The last step. The page is made on a worker, which reads the tables, and written by the driver."""
+
+from s2g_dist.report import render_report
+from s2g_dist.store.manifest import REPORT, Stage
+from s2g_dist.store.run import Run
+from s2g_dist.store.writer import RunWriter
+from s2g_dist.tasks import Tasks, on_one_host
+
+
+def write_report(writer: RunWriter, tasks: Tasks) -> Stage:
+    finished = Run(writer.run.folder, writer.run.manifest.model_copy(update={"state": "complete"}))
+    page = on_one_host(tasks, "report", render_report, finished)
+    writer.guard()
+    writer.run.folder.write_bytes(REPORT, page)
+    return Stage()

@@ -1,0 +1,61 @@
+"""What a user asks of a run, and the checks that need no data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from s2g_dist.errors import InputError
+from s2g_dist.settings import Settings
+
+MODELS = ("gauss", "dngr")
+
+
+@dataclass(frozen=True)
+class Request:
+    #: A list of locations, an Arrow table in the snapshot's shape, or a Spark DataFrame or GraphFrame.
+    edges: Any
+    out: str
+    settings: Settings
+    models: tuple[str, ...] = ("gauss",)
+    until: str | None = None
+    run_id: str | None = None
+    previous: str | None = None
+    previous_optional: bool = False
+    overwrite: bool = False
+    #: Run only one engine's stages, as the two halves of a scheduled job do.
+    half: Literal["spark", "ray"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.until not in (None, "similarity"):
+            raise InputError(f"--until takes 'similarity', not '{self.until}'.")
+        if self.until and "gauss" not in self.models:
+            raise InputError(
+                "--models dngr computes no similarity.\nDrop --until, or use --models gauss,dngr."
+            )
+        if self.until and self.half == "ray":
+            raise InputError("--until similarity leaves nothing for the Ray half to do.\nDrop --until.")
+        if self.previous_optional and self.previous is None:
+            raise InputError("--previous-optional needs --previous RUN.")
+        if self.run_id is not None and not self.run_id.strip():
+            raise InputError("--run-id is empty.\nGive it some text, or leave it out.")
+        if not self.out.strip():
+            raise InputError("--out is empty.\nName the folder to write.")
+
+
+def parse_models(models: str | Sequence[str]) -> tuple[str, ...]:
+    """
+    >>> parse_models("dngr, gauss")
+    ('gauss', 'dngr')
+    """
+    names = {name.strip().lower() for name in (models.split(",") if isinstance(models, str) else models)}
+    if not names or not names <= set(MODELS):
+        raise InputError(f"--models takes gauss, dngr or gauss,dngr, not '{models}'.")
+    return tuple(name for name in MODELS if name in names)
+
+
+def parse_edges(edges: Any) -> Any:
+    """Paths become a list of strings; tables pass through."""
+    if isinstance(edges, str | Path):
+        return [str(edges)]
+    return [str(location) for location in edges] if isinstance(edges, list | tuple) else edges

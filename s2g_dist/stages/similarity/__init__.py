@@ -1,0 +1,1 @@
+"""RoleSim in rounds: method → index → rounds → audit → outputs."""

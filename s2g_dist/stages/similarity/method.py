@@ -1,0 +1,84 @@
+"""Which pairs will be scored, and why. It follows from the graph and the settings, never from the machine."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from s2g_dist.errors import InputError
+from s2g_dist.maths.rolesim.candidates import budgets
+from s2g_dist.maths.rolesim.cost import list_seconds, tile_seconds
+from s2g_dist.maths.rolesim.scores import Band, degree_band
+from s2g_dist.settings import Settings
+
+#: SimRank and MatchSim have no twins and no band to save them from scoring every pair of nodes.
+MOST_NODES_BY_IDENTITY = 30_000
+DENSE_HUB_DEGREE, SPARSE_HUB_DEGREE = 512, 128
+# A list much shorter than this would leave too much of the next round to estimates.
+_SHORTEST_LIST = 64
+# Auto takes the most thorough mode whose round stays within these CPU-seconds and pairs.
+_FULL_SECONDS, _BANDED_SECONDS, _MOST_PAIRS = 5, 30, 250_000_000
+
+
+@dataclass(frozen=True)
+class Method:
+    mode: str
+    why: str
+    hub_degree: int
+    #: Best others kept per class.
+    list_length: int
+    #: Of the table: over all classes, or over the prototypes in sparse mode. 0 scores every pair.
+    band_ratio: float
+    #: Estimates for one round.
+    pairs: int
+    seconds: float
+
+    def band(self, degrees: np.ndarray) -> Band:
+        return degree_band(degrees, self.band_ratio, self.list_length)
+
+
+def choose_method(degrees: np.ndarray, settings: Settings) -> Method:
+    """`degrees` has one entry per class, ascending."""
+    chosen = settings.similarity
+    if chosen.measure != "rolesim":
+        if chosen.mode not in ("auto", "full") or len(degrees) > MOST_NODES_BY_IDENTITY:
+            raise InputError(
+                f"similarity.measure={chosen.measure} runs only in full mode, on up to "
+                f"{MOST_NODES_BY_IDENTITY:,} nodes. This is {chosen.mode} mode on {len(degrees):,}.\n"
+                "Use similarity.measure=rolesim, or full mode on a smaller graph."
+            )
+        return method_for("full", f"{chosen.measure} has no other mode", degrees, settings)
+    if chosen.mode != "auto":
+        return method_for(chosen.mode, "set by similarity.mode", degrees, settings)
+
+    full = method_for("full", "every pair is quick to score", degrees, settings)
+    if full.seconds <= _FULL_SECONDS and full.pairs <= _MOST_PAIRS:
+        return full
+    why = f"all {full.pairs:,} pairs would be slow to score, and the degree band is small enough"
+    banded = method_for("banded", why, degrees, settings)
+    why = f"even the degree band is too much: {banded.pairs:,} pairs and about {banded.seconds:,.0f} CPU-s a round"
+    sparse = method_for("sparse", why, degrees, settings)
+    fits = banded.seconds <= max(_BANDED_SECONDS, sparse.seconds) and banded.pairs <= _MOST_PAIRS
+    return banded if fits else sparse
+
+
+def method_for(mode: str, why: str, degrees: np.ndarray, settings: Settings) -> Method:
+    chosen = settings.similarity
+    exact = chosen.matching == "exact"
+    hub_degree = chosen.hub_degree or (SPARSE_HUB_DEGREE if mode == "sparse" else DENSE_HUB_DEGREE)
+    list_length = max(1, min(max(chosen.top_k, settings.gauss.positives, _SHORTEST_LIST), len(degrees) - 1))
+    ratio = 0.0 if mode == "full" else chosen.band
+    pairs, seconds, rows = 0, 0.0, degrees
+    if mode == "sparse":
+        budget = np.minimum(budgets(degrees, chosen.candidates, list_length), len(degrees) - 1)
+        pairs, seconds = int(budget.sum()), float(list_seconds(degrees, budget, hub_degree, exact).sum())
+        rows = _like_prototypes(degrees, chosen.prototypes, hub_degree)
+    band = degree_band(rows, ratio, list_length)
+    pairs += int((np.minimum(band.high[: len(rows)], len(rows)) - np.arange(len(rows)) - 1).sum())
+    seconds += float(tile_seconds(rows, band, hub_degree, exact).sum())
+    return Method(mode, why, hub_degree, list_length, ratio, pairs, seconds)
+
+
+def _like_prototypes(degrees: np.ndarray, count: int, hub_degree: int) -> np.ndarray:
+    """Degrees like those of the prototypes, which are not chosen yet and which favour high degrees."""
+    weight = np.cumsum(np.sqrt(np.minimum(degrees, hub_degree)))
+    return degrees[np.unique(np.searchsorted(weight, np.linspace(0, weight[-1], min(count, len(degrees)))))]

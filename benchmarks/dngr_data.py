@@ -10,13 +10,14 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from scipy import sparse
 from sklearn.datasets import load_wine
-from sklearn.preprocessing import minmax_scale, normalize
+from sklearn.preprocessing import minmax_scale, normalize, scale
 
 COMMUNITIES = {
     "Cora": ("cora_edgelist.txt", "cora_labels.txt"),
     "email-Eu-core": ("email-Eu-core.txt", "email-Eu-core-department-labels.txt"),
 }
 SOCIAL = {"Epinion": "soc-epinions.mtx", "douban": "soc-douban.mtx.gz"}
+WINE_SCALINGS = {"standardised": scale, "0 to 1": minmax_scale, "raw": np.asarray}
 VOCABULARY = 10_000
 WINDOW = 5
 
@@ -33,11 +34,11 @@ def communities(data: Path, name: str) -> tuple[sparse.coo_array, np.ndarray]:
     return unweighted(edges, len(labels)), labels[labels[:, 0].argsort(), 1]
 
 
-def wine() -> tuple[sparse.coo_array, np.ndarray]:
-    """Cosine similarities. Each measurement is scaled to [0, 1] first, or proline alone would decide them."""
+def wine(scaling: str) -> tuple[sparse.coo_array, np.ndarray]:
+    """Cosine similarities, where they are positive. The paper does not say how it scaled the measurements."""
     measurements, labels = load_wine(return_X_y=True)
-    rows = normalize(minmax_scale(measurements))
-    return sparse.triu(sparse.coo_array(rows @ rows.T), 1), labels
+    rows = normalize(WINE_SCALINGS[scaling](measurements))
+    return sparse.triu(sparse.coo_array(np.maximum(rows @ rows.T, 0)), 1), labels
 
 
 def words(data: Path) -> tuple[sparse.coo_array, dict[str, int]]:

@@ -2,7 +2,7 @@
 
 import dngr_data
 import numpy as np
-from dngr_runs import arguments, cosines, embed
+from dngr_runs import arguments, cosines, embed, projected
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
@@ -24,15 +24,15 @@ def main() -> None:
     parser.add_argument("--graphs", nargs="+", choices=dngr_data.SOCIAL, default=list(dngr_data.SOCIAL))
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
-    print("| Graph | Autoencoder | SVD | Product of degrees | Mass dropped |\n|---|---|---|---|---|")
+    print("| Graph | Autoencoder | SVD | SVD, U·Σ | Product of degrees | Mass dropped |\n" + "|---" * 6 + "|")
     for name in options.graphs:
         whole, scores = dngr_data.social(options.data, name), []
         for seed in range(options.seeds):
             graph, pairs, is_edge = hold_out(whole, seed)
             deep, linear = embed(graph, seed), embed(graph, seed, reducer="svd")
             degrees = (graph + graph.T).sum(axis=1)[pairs].prod(axis=1)
-            guesses = cosines(deep.vectors, pairs), cosines(linear.vectors, pairs), degrees
-            scores.append([roc_auc_score(is_edge, guess) for guess in guesses])
+            guesses = [cosines(rows, pairs) for rows in (deep.vectors, linear.vectors, projected(deep))]
+            scores.append([roc_auc_score(is_edge, guess) for guess in [*guesses, degrees]])
         cells = " | ".join(f"{score:.3f}" for score in np.mean(scores, axis=0))
         print(f"| {name} | {cells} | {deep.mass_dropped:.2f} |", flush=True)
 

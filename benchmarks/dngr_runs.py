@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize
 
 from s2g_dist.pipeline import run_in_process
@@ -54,6 +55,11 @@ def embed(
         blocks = [ppmi_rows(run, block) for block in range(len(run.manifest.files("_model/ppmi")))]
         ppmi = normalize(sparse.vstack(blocks, format="csr"))
         return Embedding(matrix(table["vector"])[order], ppmi[order], run.figures("ppmi")["mass_dropped"])
+
+
+def projected(embedding: Embedding) -> np.ndarray:
+    """A second linear baseline: U · Σ of the unit-length rows that the autoencoder is given."""
+    return normalize(TruncatedSVD(embedding.vectors.shape[1], random_state=0).fit_transform(embedding.ppmi))
 
 
 def cosines(vectors: np.ndarray | sparse.csr_array, pairs: np.ndarray) -> np.ndarray:

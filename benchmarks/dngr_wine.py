@@ -11,6 +11,7 @@ from sklearn.manifold import TSNE
 from s2g_dist.analysis.metrics import kmeans_nmi
 
 LAYERS = (128, 32)
+TITLES = {"autoencoder": "DNGR", "svd": "SVD"}
 
 
 def main() -> None:
@@ -18,17 +19,17 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="Not needed: Wine ships with scikit-learn.")
     parser.add_argument("--out", type=Path, default=Path("docs/images/dngr-wine.png"))
     options = parser.parse_args()
-    weights, labels = dngr_data.wine()
     figure = Figure(figsize=(9, 4.2), layout="constrained")
-    for axes, reducer, title in zip(
-        figure.subplots(1, 2), ["autoencoder", "svd"], ["DNGR", "SVD"], strict=True
-    ):
-        vectors = embed(weights, layers=LAYERS, reducer=reducer).vectors
-        points = TSNE(random_state=0).fit_transform(vectors)
-        for label, marker in enumerate("o^s"):
-            axes.scatter(*points[labels == label].T, s=22, marker=marker, label=f"Cultivar {label + 1}")
-        axes.set(title=f"{title}: NMI {100 * kmeans_nmi(vectors, labels):.1f}", xticks=[], yticks=[])
-        print(axes.get_title())
+    for axes, (reducer, title) in zip(figure.subplots(1, 2), TITLES.items(), strict=True):
+        for scaling in dngr_data.WINE_SCALINGS:
+            weights, labels = dngr_data.wine(scaling)
+            vectors = embed(weights, layers=LAYERS, reducer=reducer).vectors
+            print(f"{title}, {scaling} measurements: NMI {100 * kmeans_nmi(vectors, labels):.1f}")
+            if scaling == "standardised":
+                points = TSNE(random_state=0).fit_transform(vectors)
+                for label, marker in enumerate("o^s"):
+                    axes.scatter(*points[labels == label].T, s=22, marker=marker, label=f"Cultivar {label + 1}")
+        axes.set(title=title, xticks=[], yticks=[])
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     options.out.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(options.out, dpi=100)

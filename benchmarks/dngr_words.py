@@ -23,13 +23,9 @@ def main() -> None:
     print("| Ratings | Pairs | Autoencoder | SVD | PPMI | The paper's |\n|---|---|---|---|---|---|")
     for name, (file, published) in PAPER.items():
         rated = [line.split() for line in (data / "words" / file).read_text().lower().splitlines()]
-        known = [
-            (numbers[a], numbers[b], float(rating)) for a, b, rating in rated if {a, b} <= numbers.keys()
-        ]
+        known = [(numbers[a], numbers[b], float(rating)) for a, b, rating in rated if {a, b} <= numbers.keys()]
         pairs, ratings = np.array(known)[:, :2].astype(int), np.array(known)[:, 2]
-        scores = [
-            spearmanr(cosines(rows, pairs), ratings)[0] for rows in (deep.vectors, linear.vectors, deep.ppmi)
-        ]
+        scores = [spearmanr(cosines(rows, pairs), ratings)[0] for rows in (deep.vectors, linear.vectors, deep.ppmi)]
         cells = " | ".join(f"{100 * score:.2f}" for score in scores)
         print(f"| {name} | {len(known)} of {len(rated)} | {cells} | {published} |")
 

@@ -1,4 +1,4 @@
-"""The two kinds of failure that s2g explains without a stack trace."""
+"""The failures that s2g explains without a stack trace."""
 
 import importlib.util
 
@@ -9,6 +9,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The run could not go on. A retry resumes it. Exit status 1."""
+
+
+class Stopped(BaseException):
+    """A signal asked the command to stop. It is no Exception, so that no library's handler swallows it."""
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

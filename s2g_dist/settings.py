@@ -73,9 +73,7 @@ class InputSettings(Section):
     comments: str | None = Field(
         None, description="Characters that start a comment line. Unset: # and %, unless they may start ids."
     )
-    encoding: Annotated[str, AfterValidator(_encoding)] = Field(
-        "utf-8", description="Encoding of text files."
-    )
+    encoding: Annotated[str, AfterValidator(_encoding)] = Field("utf-8", description="Encoding of text files.")
     id_type: Literal["auto", "string", "int"] = Field(
         "auto", description="Type of node ids. With auto, Parquet keeps its type and text gives strings."
     )
@@ -129,10 +127,8 @@ class GaussSettings(Section):
     mean_norm: float = Field(2.0, gt=0, description="Bound on the length of a mean.")
     min_variance: float = Field(0.5, gt=0, description="Lower bound on variances.")
     max_variance: float = Field(2.0, gt=0, description="Upper bound on variances.")
-    epochs: int = Field(4, ge=1, le=10_000, description="Passes over the classes.")
-    margin: float = Field(
-        1.0, gt=0, description="Energy gap asked of a triplet; per unit of score if graded."
-    )
+    epochs: int = Field(2, ge=1, le=10_000, description="Passes over the classes.")
+    margin: float = Field(5.0, gt=0, description="Energy gap asked of a triplet; per unit of score if graded.")
     learning_rate: float = Field(0.1, gt=0, description="AdaGrad step size.")
 
     @model_validator(mode="after")
@@ -143,26 +139,20 @@ class GaussSettings(Section):
 
 
 class DngrSettings(Section):
-    alpha: float = Field(
-        0.98, gt=0, le=1, description="Chance that the surfer goes on instead of restarting."
-    )
+    alpha: float = Field(0.98, gt=0, le=1, description="Chance that the surfer goes on instead of restarting.")
     steps: int = Field(3, ge=0, le=100, description="Surfing steps. 0 takes weights as co-occurrence counts.")
-    entries: int = Field(
-        128, ge=2, le=100_000, description="Largest entries that surfing keeps per node and step."
-    )
+    entries: int = Field(128, ge=2, le=100_000, description="Largest entries that surfing keeps per node and step.")
     layers: Annotated[tuple[Count, ...], BeforeValidator(_list_of_widths)] = Field(
         (128,), min_length=1, description="Widths of the hidden layers. The last is the vector's length."
     )
     noise: float = Field(0.5, ge=0, lt=1, description="Share of inputs masked in training.")
     epochs: int = Field(8, ge=1, le=10_000, description="Passes over the nodes, per layer.")
-    learning_rate: float = Field(0.05, gt=0, description="AdaGrad step size.")
+    learning_rate: float = Field(0.03, gt=0, description="AdaGrad step size.")
     reducer: Literal["autoencoder", "svd"] = Field("autoencoder", description="What reduces the PPMI matrix.")
 
 
 class RolesSettings(Section):
-    count: Literal["auto"] | Annotated[int, Field(ge=1, le=256)] = Field(
-        "auto", description="Number of roles."
-    )
+    count: Literal["auto"] | Annotated[int, Field(ge=1, le=256)] = Field("auto", description="Number of roles.")
 
 
 class ProfileSettings(Section):
@@ -174,9 +164,7 @@ class ProfileSettings(Section):
 
 class SparkSettings(Section):
     master: str | None = Field(None, description="Spark master. Unset: spark-submit's, or this machine.")
-    partitions: Count | None = Field(
-        None, description="Tasks per Spark job. Unset: from the cluster's cores."
-    )
+    partitions: Count | None = Field(None, description="Tasks per Spark job. Unset: from the cluster's cores.")
 
 
 class RaySettings(Section):
@@ -192,9 +180,7 @@ class LimitsSettings(Section):
     disk_gb: float | None = Field(
         None, gt=0, description="Refuse a run that needs more disk. Unset: the free space of a local folder."
     )
-    lease_seconds: float = Field(
-        30, ge=1, description="How long a silent run keeps others out of its folder."
-    )
+    lease_seconds: float = Field(30, ge=1, description="How long a silent run keeps others out of its folder.")
 
 
 class Settings(Section):
@@ -266,18 +252,14 @@ def _read_config(path: str | Path) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot read the settings in {path}: {error}.\nGive --config a TOML file."
-        ) from None
+        raise InputError(f"Cannot read the settings in {path}: {error}.\nGive --config a TOML file.") from None
 
 
 def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
     reasons: dict[str, list[str]] = {}
     for problem in error.errors():
         key = ".".join(map(str, problem["loc"][:2]))
-        reasons.setdefault(key, []).append(
-            problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        )
+        reasons.setdefault(key, []).append(problem["msg"].removeprefix("Value error, ").removeprefix("Input "))
     return "\n".join(
         f"Bad setting {key}{f' = {json.dumps(given[key], default=str)}' if key in given else ''}: "
         f"{', or '.join(dict.fromkeys(messages))}."

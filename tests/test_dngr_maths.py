@@ -68,9 +68,7 @@ def test_gradient_matches_finite_differences():
     slope = autoencoder.Gradient(np.empty(6), np.empty(5), np.empty(5))
     assert autoencoder.gradient(weights, example, 6, slope) == pytest.approx(loss(weights))
     derived = np.zeros_like(weights)
-    np.add.at(
-        derived, example.column, np.outer(slope.error, slope.code) + np.outer(example.masked, slope.back)
-    )
+    np.add.at(derived, example.column, np.outer(slope.error, slope.code) + np.outer(example.masked, slope.back))
     nudges = 1e-6 * np.eye(weights.size).reshape(-1, *weights.shape)
     measured = [(loss(weights + nudge) - loss(weights - nudge)) / 2e-6 for nudge in nudges]
     np.testing.assert_allclose(2 * derived.ravel(), measured, atol=1e-6)

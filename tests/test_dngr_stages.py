@@ -71,9 +71,7 @@ def test_vectors_find_planted_communities(tmp_path, reducer):
     assert vectors(run).shape == (240, 8)
     assert kmeans_nmi(vectors(run), np.arange(240) // 60) > 0.9
     assert 0 < run.figures("ppmi")["mass_dropped"] < 1
-    assert [losses[-1] < losses[0] for losses in run.figures("dngr")["loss"]] == [True] * 2 * (
-        reducer != "svd"
-    )
+    assert [losses[-1] < losses[0] for losses in run.figures("dngr")["loss"]] == [True] * 2 * (reducer != "svd")
 
 
 @REDUCERS

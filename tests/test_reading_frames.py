@@ -28,9 +28,7 @@ def filtered(spark, location, where):
 
 
 def test_a_dataframe(spark):
-    frame = spark.sql("values (1, 2, 0.5), (2, 3, 4), (null, 3, 1), (8, 9, 1)").toDF(
-        "a.b", "to whom", "weight"
-    )
+    frame = spark.sql("values (1, 2, 0.5), (2, 3, 4), (null, 3, 1), (8, 9, 1)").toDF("a.b", "to whom", "weight")
     before = spark.conf.getAll if hasattr(spark.conf, "getAll") else None
     with pytest.raises(InputError, match="an id is missing"):
         from_frame(frame)

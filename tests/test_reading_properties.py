@@ -23,9 +23,7 @@ seeded = settings(
 )
 
 NUMBERS = st.integers(0, 30).map(str) | st.sampled_from(["007", str(2**53 + 1), str(2**64)])
-WORDS = st.sampled_from(
-    ["ann", "bob", "NA", "null", "Zoë", "東京", "n1", "n2", "x@y.z", "o'neil", "a-b", "7"]
-)
+WORDS = st.sampled_from(["ann", "bob", "NA", "null", "Zoë", "東京", "n1", "n2", "x@y.z", "o'neil", "a-b", "7"])
 AWKWARD = WORDS | st.sampled_from(["New York", "Li, A", 'say "hi"', "a;b", "a|b", "c#", "50%"])
 HEADERS = [("source", "target"), ("SRC", "DST"), ("From", "To"), ("id_1", "id_2"), ("FromNodeId", "ToNodeId")]
 
@@ -117,7 +115,5 @@ def test_garbage_is_never_a_stack_trace_and_never_depends_on_splits(content, lay
 
     with tempfile.TemporaryDirectory() as folder:
         path = save(Path(folder, "edges"), content)
-        assert outcome(read, format=layout, **options) == outcome(
-            read, format=layout, split_bytes=3, **options
-        )
+        assert outcome(read, format=layout, **options) == outcome(read, format=layout, split_bytes=3, **options)
         assert outcome(read_labels) and outcome(read_seeds)

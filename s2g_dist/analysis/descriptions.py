@@ -38,8 +38,7 @@ def describe(rows: Sequence[Row], mean_degree: float, directed: bool) -> list[st
                 for index in group:
                     details[index].append(detail(rows[index]))
     return [
-        f"{phrase} ({', '.join(extra)})" if extra else phrase
-        for phrase, extra in zip(phrases, details, strict=True)
+        f"{phrase} ({', '.join(extra)})" if extra else phrase for phrase, extra in zip(phrases, details, strict=True)
     ]
 
 
@@ -77,11 +76,7 @@ def _phrase(row: Row, mean_degree: float, directed: bool) -> str:
 
 
 def _main_neighbour(row: Row) -> str:
-    return (
-        "no links"
-        if row["main_neighbour_role"] is None
-        else f"most links to role {row['main_neighbour_role']}"
-    )
+    return "no links" if row["main_neighbour_role"] is None else f"most links to role {row['main_neighbour_role']}"
 
 
 _DETAILS: list[Callable[[Row], str]] = [

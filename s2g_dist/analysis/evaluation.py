@@ -8,7 +8,6 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from s2g_dist.analysis.edges import distinct_edges
-from s2g_dist.analysis.evaluation_text import format_evaluation
 from s2g_dist.analysis.metrics import (
     average_precision,
     f1_scores,
@@ -21,25 +20,21 @@ from s2g_dist.analysis.metrics import (
 from s2g_dist.analysis.vectors import embeddings, node_numbers, vector_blocks, vectors_of
 from s2g_dist.errors import InputError
 from s2g_dist.reading.lists import read_labels
+from s2g_dist.store.blocks import block_rows
 from s2g_dist.store.graph import Graph
 from s2g_dist.store.run import Run
-
-__all__ = ["evaluate", "f1_scores", "format_evaluation", "goodness_of_fit", "kmeans_nmi"]
 
 BASELINE = "log_degree"
 _SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _SAMPLE = 10_000
 _MOST_CLASSES = 256
 _CLUSTERS_WITHOUT_ROLES = 8
-_ANCHORS = 24
 
 
 def evaluate(run: Run, labels: str | None = None) -> dict[str, Any]:
     """JSON-ready figures. Each is a mapping from gauss, dngr and log_degree to a number."""
     if not embeddings(run):
-        raise InputError(
-            f"{run.folder} has neither a gaussian/ nor a dngr/ table yet.\nFinish it with s2g run first."
-        )
+        raise InputError(f"{run.folder} has neither a gaussian/ nor a dngr/ table yet.\nFinish it with s2g run first.")
     graph = Graph.open(run)
     roles = run.table("roles", ["role"])["role"].to_numpy() if run.has("roles") else None
     figures: dict[str, Any] = {"run_id": run.manifest.run_id, "nodes": len(graph.degree)}
@@ -115,9 +110,7 @@ def _against_labels(run: Run, graph: Graph, roles: np.ndarray | None, path: str)
     )
     features = _features(run, graph, nodes[rows])
     figures["rare_class"] = {"label": names[rare], "share": float(counts[rare] / len(nodes))}
-    figures["average_precision"] = _each(
-        features, average_precision, labels[rows] == rare, weights, 0.7, splits
-    )
+    figures["average_precision"] = _each(features, average_precision, labels[rows] == rare, weights, 0.7, splits)
     return figures
 
 
@@ -140,13 +133,11 @@ def _fit_of_blocks(run: Run, graph: Graph, roles: np.ndarray | None) -> dict[str
 def _order_kept(run: Run, graph: Graph) -> dict[str, float | None]:
     """Mean Spearman correlation, over a few classes, between similarity to the others and closeness.
 
-    The rows are scored afresh. The stored landmark scores would flatter a model that trained on them.
+    The few are the probes. Landmark scores would flatter a model that trained on them.
     """
-    from s2g_dist.stages.similarity_rows import score_rows
-
-    classes = _sample(np.arange(len(graph.twin_count)), _SAMPLE)
-    anchors = _sample(np.arange(len(classes)), _ANCHORS)
-    truth = score_rows(run, classes[anchors])[:, classes]
+    probes = run.model("index")["probes"]
+    classes = np.union1d(_sample(np.arange(len(graph.twin_count)), _SAMPLE), probes)
+    anchors, truth = np.searchsorted(classes, probes), block_rows(run, classes, "probes")[0].T
 
     def kept(vectors: np.ndarray) -> float | None:
         correlations = []

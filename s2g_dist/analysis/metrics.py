@@ -11,6 +11,8 @@ from sklearn.metrics import average_precision_score, f1_score, normalized_mutual
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from s2g_dist.maths.clusters import kmeans
+
 _MOST_FITTED = 20_000
 
 
@@ -23,8 +25,7 @@ def fit_kmeans(vectors: np.ndarray, count: int, seed: int = 0) -> KMeans:
     """k-means with ten restarts, fitted on a bounded sample."""
     if len(vectors) > _MOST_FITTED:
         vectors = vectors[np.random.default_rng(seed).choice(len(vectors), _MOST_FITTED, replace=False)]
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct rows than k
-        return KMeans(min(count, len(vectors)), n_init=10, random_state=seed).fit(vectors)
+    return kmeans(vectors, count, seed)
 
 
 def nmi(clusters: np.ndarray, labels: np.ndarray) -> float:
@@ -40,9 +41,7 @@ def kmeans_nmi(vectors: np.ndarray, labels: np.ndarray, seed: int = 0) -> float:
     return nmi(fit_kmeans(vectors, len(np.unique(labels)), seed).predict(vectors), labels)
 
 
-def f1_scores(
-    vectors: np.ndarray, labels: np.ndarray, share: float = 0.7, splits: int = 50
-) -> tuple[float, float]:
+def f1_scores(vectors: np.ndarray, labels: np.ndarray, share: float = 0.7, splits: int = 50) -> tuple[float, float]:
     """Mean micro- and macro-F1 of logistic regression, trained on `share` of each class."""
     scores = []
     for model, test in _classifiers(vectors, labels, share, splits):
@@ -57,9 +56,7 @@ def average_precision(
 ) -> float:
     """How well logistic regression ranks the `wanted` rows. `weights` is how many nodes a row stands for."""
     scores = [
-        average_precision_score(
-            wanted[test], model.decision_function(vectors[test]), sample_weight=weights[test]
-        )
+        average_precision_score(wanted[test], model.decision_function(vectors[test]), sample_weight=weights[test])
         for model, test in _classifiers(vectors, wanted, share, splits)
     ]
     return float(np.mean(scores))
@@ -84,9 +81,7 @@ def _classifiers(
         yield model, np.flatnonzero(~train)
 
 
-def goodness_of_fit(
-    source: np.ndarray, target: np.ndarray, roles: np.ndarray, directed: bool = False
-) -> float:
+def goodness_of_fit(source: np.ndarray, target: np.ndarray, roles: np.ndarray, directed: bool = False) -> float:
     """The paper's Eq. 13 to 16: the mean distance of each block's density from 0 or 1. Lower is better.
 
     A block is held to 1 if it is at least as dense as the graph. Edges are distinct, without self-loops.

@@ -6,13 +6,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from s2g_dist.analysis.columns import to_arrow, to_numpy
 from s2g_dist.analysis.vectors import node_numbers, vector_blocks, vectors_of
 from s2g_dist.errors import InputError
+from s2g_dist.maths.fixed_point import ONE
+from s2g_dist.progress import log
+from s2g_dist.store.blocks import block_rows
 from s2g_dist.store.run import Run
 
 _TABLES = {"rolesim": "similar", "gauss": "gaussian", "dngr": "dngr"}
 _SCORES_AT_ONCE = 8_000_000
 _ROUNDING_NOISE = 1e-12
+#: The score of a class that is not in a query's stored list.
+_UNLISTED = np.float32(-np.inf)
 
 
 def find_similar(run: Run, nodes: Sequence[str], *, by: str | None = None, k: int | None = None) -> pa.Table:
@@ -24,7 +30,7 @@ def find_similar(run: Run, nodes: Sequence[str], *, by: str | None = None, k: in
             f"{run.folder} has no node {_some(unknown)}.\nGive ids exactly as they are in its nodes/ table."
         )
     if by == "rolesim" and k <= run.settings.similarity.top_k:
-        return _stored_rows(run, ids.take(queries), k)
+        return _stored_rows(run, ids.take(to_arrow(queries)), k)
 
     others = [np.empty(0, np.int64)] * len(queries)
     scores = [np.empty(0, np.float32)] * len(queries)
@@ -33,19 +39,21 @@ def find_similar(run: Run, nodes: Sequence[str], *, by: str | None = None, k: in
     for first_query, first_node, block in _score_blocks(run, by, queries):
         for query, row in enumerate(block, first_query):
             places = np.arange(len(row))
-            places = places[places + first_node != queries[query]]
+            places = places[(places + first_node != queries[query]) & (row > _UNLISTED)]
             if twin_class is not None:
                 places = np.sort(places[np.unique(twin_class[places], return_index=True)[1]])
             found = np.concatenate([others[query], places + first_node])
             values = np.concatenate([scores[query], row[places]])
             best = _best(values, k)
             others[query], scores[query] = found[best], values[best]
+    if by == "rolesim":
+        _warn_if_short(min(map(len, others)), min(k, (run.figures("graph")["classes"] if collapse else len(ids)) - 1))
     return pa.table(
         {
-            "node_id": ids.take(np.repeat(queries, [len(found) for found in others])),
-            "rank": np.concatenate([np.arange(1, len(found) + 1) for found in others]),
-            "other_id": ids.take(np.concatenate(others)),
-            "score": np.concatenate(scores),
+            "node_id": ids.take(to_arrow(np.repeat(queries, [len(found) for found in others]))),
+            "rank": to_arrow(np.concatenate([np.arange(1, len(found) + 1) for found in others])),
+            "other_id": ids.take(to_arrow(np.concatenate(others))),
+            "score": to_arrow(np.concatenate(scores)),
         }
     )
 
@@ -70,13 +78,28 @@ def rank_against_seeds(
         nearest[first_node + closer] = queries[first_query + block.argmax(axis=0)[closer]]
     others = np.delete(np.arange(len(ids)), queries)
     best = others[_best(score[others], k)]
+    if by == "rolesim":
+        best = best[score[best] >= _lowest_sure_score(run, queries)]
+        _warn_if_short(len(best), min(k, len(others)))
     columns = {
-        "rank": np.arange(1, len(best) + 1),
-        "node_id": ids.take(best),
-        "score": score[best],
-        "seed_id": ids.take(nearest[best]),
+        "rank": to_arrow(np.arange(1, len(best) + 1)),
+        "node_id": ids.take(to_arrow(best)),
+        "score": to_arrow(score[best]),
+        "seed_id": ids.take(to_arrow(nearest[best])),
     }
     return pa.table(columns), unknown
+
+
+def _lowest_sure_score(run: Run, seeds: np.ndarray) -> np.float32:
+    """Below the end of one seed's stored list, nodes that are like that seed would be missing."""
+    (scores,) = block_rows(run, _twin_class(run)[seeds], "near_scores")
+    holds_all = scores.shape[1] >= run.figures("graph")["classes"] - 1
+    return np.float32(0 if holds_all else scores[:, -1].max() / ONE)
+
+
+def _warn_if_short(found: int, wanted: int) -> None:
+    if found < wanted:
+        log.warning("The stored RoleSim lists end after %d results. --by gauss ranks the whole graph.", found)
 
 
 def _choose_measure(run: Run, by: str | None, preferred: Sequence[str]) -> str:
@@ -111,7 +134,7 @@ def _some(ids: Sequence[str]) -> str:
 
 
 def _twin_class(run: Run) -> np.ndarray:
-    return run.table("nodes", ["twin_class"])["twin_class"].to_numpy()
+    return to_numpy(run.table("nodes", ["twin_class"])["twin_class"])
 
 
 def _stored_rows(run: Run, wanted: pa.ChunkedArray, k: int) -> pa.Table:
@@ -122,19 +145,19 @@ def _stored_rows(run: Run, wanted: pa.ChunkedArray, k: int) -> pa.Table:
         if not pieces or pc.any(hits).as_py():
             pieces.append(run.folder.read_table(file.path, columns).filter(hits))
     rows = pa.concat_tables(pieces)
-    rows = rows.filter(pc.less_equal(rows["rank"], k))
+    rows = rows.take(to_arrow(np.flatnonzero(to_numpy(rows["rank"]) <= k)))
     return rows.take(pc.sort_indices(pc.index_in(rows["node_id"], value_set=wanted)))
 
 
 def _score_blocks(run: Run, by: str, queries: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
     """Tiles of the queries × nodes matrix of scores, each with its first row and column."""
     if by == "rolesim":
-        from s2g_dist.stages.similarity_rows import score_rows  # loads the compiler
-
-        twin_class = _twin_class(run)
-        step = max(1, _SCORES_AT_ONCE // len(twin_class))
-        for first in range(0, len(queries), step):
-            yield first, 0, score_rows(run, twin_class[queries[first : first + step]])[:, twin_class]
+        twin_class, classes = _twin_class(run), run.figures("graph")["classes"]
+        near, scores = block_rows(run, twin_class[queries], "near", "near_scores")
+        for first, query in enumerate(queries):
+            row, listed = np.full(classes, _UNLISTED), near[first] >= 0
+            row[near[first, listed]], row[twin_class[query]] = scores[first, listed] / ONE, 1
+            yield first, 0, row[None, twin_class]
         return
     wanted, first_node = vectors_of(run, by, queries).astype(np.float64), 0
     for vectors in vector_blocks(run, by):

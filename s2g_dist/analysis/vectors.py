@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from s2g_dist.store.run import Run, matrix
+from s2g_dist.analysis.columns import text_array, to_numpy
+from s2g_dist.store.run import Run
 
 #: The table and column of each model's vectors.
 EMBEDDINGS = {"gauss": ("gaussian", "mean"), "dngr": ("dngr", "vector")}
@@ -19,7 +20,7 @@ def embeddings(run: Run) -> list[str]:
 def vector_blocks(run: Run, model: str) -> Iterator[np.ndarray]:
     """Vectors in node order. DNGR's are scaled to length 1, since they compare by cosine."""
     table, column = EMBEDDINGS[model]
-    return (_comparable(matrix(part[column]), model) for part in run.parts(table, [column]))
+    return (_comparable(_matrix(part[column]), model) for part in run.parts(table, [column]))
 
 
 def vectors_of(run: Run, model: str, nodes: np.ndarray) -> np.ndarray:
@@ -30,7 +31,7 @@ def vectors_of(run: Run, model: str, nodes: np.ndarray) -> np.ndarray:
         stop = start + (file.rows or 0)
         inside = np.flatnonzero((start <= nodes) & (nodes < stop))
         if len(inside):
-            pieces.append(matrix(run.folder.read_table(file.path, [column])[column])[nodes[inside] - start])
+            pieces.append(_matrix(run.folder.read_table(file.path, [column])[column])[nodes[inside] - start])
             places.append(inside)
         start = stop
     return _comparable(np.concatenate(pieces)[np.argsort(np.concatenate(places))], model)
@@ -39,8 +40,12 @@ def vectors_of(run: Run, model: str, nodes: np.ndarray) -> np.ndarray:
 def node_numbers(ids: pa.Array | pa.ChunkedArray, wanted: Sequence[str]) -> np.ndarray:
     """Where each wanted id is among the run's ids, or -1."""
     known = ids.cast(pa.large_string())
-    places = pc.index_in(pa.array(list(map(str, wanted)), pa.large_string()), value_set=known)
-    return places.fill_null(-1).to_numpy().astype(np.int64)
+    places = pc.index_in(text_array(wanted), value_set=known).to_pylist()
+    return np.array([-1 if place is None else place for place in places], np.int64)
+
+
+def _matrix(column: pa.ChunkedArray) -> np.ndarray:
+    return to_numpy(pc.list_flatten(column)).reshape(len(column), -1)
 
 
 def _comparable(vectors: np.ndarray, model: str) -> np.ndarray:

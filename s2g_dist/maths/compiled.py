@@ -11,6 +11,8 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_ANY_ORDER = {"reassoc", "contract", "nsz"}
+
 
 def kernel(function: Function) -> Function:
     return _compile(function)
@@ -28,7 +30,11 @@ def inlined(function: Function) -> Function:
 
 def summing(function: Function) -> Function:
     """Lets sums of floats be vectorised. Their order is then fixed per CPU type, not by the source."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath=_ANY_ORDER)
+
+
+def summing_inlined(function: Function) -> Function:
+    return _compile(function, fastmath=_ANY_ORDER, _nrt=False, forceinline=True)
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -51,7 +57,7 @@ def _cache_folder(package: Path) -> str | None:
     """
     if not package.is_dir():
         return None
-    shared = [Path(__file__), Path(__file__).with_name("random.py")]
+    shared = [Path(__file__).with_name(f"{name}.py") for name in ("compiled", "fixed_point", "random")]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted([*package.glob("*.py"), *shared])))
     try:
         root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"

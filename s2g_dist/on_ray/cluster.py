@@ -96,9 +96,7 @@ def _connect(settings: RaySettings, stack: ExitStack) -> None:
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
     except ConnectionError as error:
-        raise RunError(
-            f"Cannot reach Ray at {address}: {error}\nCheck ray.address and the cluster."
-        ) from error
+        raise RunError(f"Cannot reach Ray at {address}: {error}\nCheck ray.address and the cluster.") from error
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, on_terminate)  # Ray installs a handler that exits on the spot
     restore_home()

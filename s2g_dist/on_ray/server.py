@@ -66,9 +66,7 @@ class RayServer:
         with self._watching():
             return self._gather([shard.save.remote(run, stem) for shard in self.shards])
 
-    def _share_out(
-        self, method: str, function: Any, items: Sequence[Any], report: Callable[[int], None]
-    ) -> list[Any]:
+    def _share_out(self, method: str, function: Any, items: Sequence[Any], report: Callable[[int], None]) -> list[Any]:
         """Give each item to the next free worker."""
         results: dict[int, Any] = {}
         running: dict[Any, tuple[int, Any]] = {}

@@ -115,8 +115,7 @@ def _select(
     edges = frame.edges if is_graph else frame
     if not hasattr(type(edges), "sparkSession"):
         raise InputError(
-            f"Cannot read edges from a {type(frame).__name__}.\n"
-            "Give a path, a Spark DataFrame or a GraphFrame."
+            f"Cannot read edges from a {type(frame).__name__}.\nGive a path, a Spark DataFrame or a GraphFrame."
         )
     refuse_connect(edges.sparkSession)
     if edges.isStreaming:
@@ -219,8 +218,6 @@ def _explained() -> Iterator[None]:
         )
         if lasting or isinstance(error, AnalysisException):
             cause = (lasting[0] if lasting else text.strip().partition("\n")[0])[:400]
-            raise InputError(
-                f"Spark cannot read the edges: {cause}\nCheck input.where and the input."
-            ) from None
+            raise InputError(f"Spark cannot read the edges: {cause}\nCheck input.where and the input.") from None
         lines = text.partition("\n\tat ")[0].strip().splitlines()
         raise RunError(f"Spark failed to read the edges: {lines[-1] if lines else repr(error)}") from error

@@ -98,9 +98,7 @@ def _profile(run: Run, tasks: SparkTasks) -> Stage:
 
         log.info("profile: components")
         found = kept(
-            undirected.connectedComponents(
-                checkpointInterval=1, broadcastThreshold=-1, use_local_checkpoints=True
-            )
+            undirected.connectedComponents(checkpointInterval=1, broadcastThreshold=-1, use_local_checkpoints=True)
         )
         first = found.groupBy("component").agg(F.min("id").alias("first"))
         components = found.join(first, "component", "inner").selectExpr("id", "first as component")
@@ -146,9 +144,7 @@ def _read_edges(run: Run, pieces: int, batches: Iterator[pa.RecordBatch]) -> Ite
         rows = slice(len(graph.source) * piece // pieces, len(graph.source) * (piece + 1) // pieces)
         source, target = graph.source[rows].astype(np.int64), graph.target[rows].astype(np.int64)
         low, high = graph.degree[source], graph.degree[target]
-        yield pa.record_batch(
-            {"src": source, "dst": target, "up": (low < high) | (low == high) & (source < target)}
-        )
+        yield pa.record_batch({"src": source, "dst": target, "up": (low < high) | (low == high) & (source < target)})
 
 
 def _write_parts(run: Run, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

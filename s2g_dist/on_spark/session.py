@@ -90,9 +90,7 @@ def spark_session(settings: SparkSettings, jars: Sequence[str] = ()) -> Iterator
         builder = SparkSession.builder.appName("s2g").config("spark.ui.showConsoleProgress", "false")
         if jars:
             builder = builder.config("spark.jars", ",".join(_jar_uris(jars)))
-        environment = (
-            {} if _submitted() else {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
-        )
+        environment = {} if _submitted() else {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
         if master and master.startswith("local"):
             environment |= LOOPBACK_ENVIRONMENT
             builder = builder.config(map={**LOOPBACK_OPTIONS, "spark.log.level": "ERROR"})

@@ -117,9 +117,7 @@ def begin(
     folder.remove(REPORT)
     writer = RunWriter(folder, run.manifest, guard)
     skipped = request.previous and not previous
-    first_day = [
-        f"There is no previous run at {Folder(request.previous or '')}, so this one starts a new space."
-    ]
+    first_day = [f"There is no previous run at {Folder(request.previous or '')}, so this one starts a new space."]
     writer.warn([*plan.warnings, *(first_day if skipped else [])])
     writer.sweep()
     return writer

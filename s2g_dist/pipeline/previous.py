@@ -69,9 +69,7 @@ def reopen_previous(manifest: Manifest, request: Request) -> Run | None:
     token = (manifest.previous or {}).get("token")
     previous = open_previous(request) if token else None
     if token and (previous is None or previous.manifest.token != token):
-        raise InputError(
-            "--previous: that run was replaced after this one began.\nAdd --overwrite to start again."
-        )
+        raise InputError("--previous: that run was replaced after this one began.\nAdd --overwrite to start again.")
     return previous
 
 
@@ -83,6 +81,4 @@ def check_overlap(run: Run, previous: Run, tasks: Tasks) -> None:
             f"Add --set input.id_type={name}."
         )
     if on_one_host(tasks, "matching ids", count_shared_nodes, run, previous) == 0:
-        raise InputError(
-            f"--previous: the run at {previous.folder} shares no node with this graph.\n{_REMEDY}"
-        )
+        raise InputError(f"--previous: the run at {previous.folder} shares no node with this graph.\n{_REMEDY}")

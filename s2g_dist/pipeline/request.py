@@ -18,6 +18,7 @@ class Request:
     out: str
     settings: Settings
     models: tuple[str, ...] = ("gauss",)
+    #: The last step to run.
     until: str | None = None
     run_id: str | None = None
     previous: str | None = None
@@ -27,12 +28,8 @@ class Request:
     half: Literal["spark", "ray"] | None = None
 
     def __post_init__(self) -> None:
-        if self.until not in (None, "similarity"):
-            raise InputError(f"--until takes 'similarity', not '{self.until}'.")
-        if self.until and "gauss" not in self.models:
-            raise InputError(
-                "--models dngr computes no similarity.\nDrop --until, or use --models gauss,dngr."
-            )
+        if self.until == "similarity" and "gauss" not in self.models:
+            raise InputError("--models dngr computes no similarity.\nDrop --until, or use --models gauss,dngr.")
         if self.until and self.half == "ray":
             raise InputError("--until similarity leaves nothing for the Ray half to do.\nDrop --until.")
         if self.previous_optional and self.previous is None:
@@ -52,6 +49,12 @@ def parse_models(models: str | Sequence[str]) -> tuple[str, ...]:
     if not names or not names <= set(MODELS):
         raise InputError(f"--models takes gauss, dngr or gauss,dngr, not '{models}'.")
     return tuple(name for name in MODELS if name in names)
+
+
+def parse_until(until: str | None) -> str | None:
+    if until not in (None, "similarity"):
+        raise InputError(f"--until takes 'similarity', not '{until}'.")
+    return until
 
 
 def parse_edges(edges: Any) -> Any:

@@ -132,8 +132,6 @@ def _run_step(writer: RunWriter, step: Step, engine: Any, previous: Run | None) 
                         f"Ray lost an actor {losses} times in a row in the {step.name} stage ({loss}).\n"
                         "Check the nodes' memory, then run the command again to resume."
                     ) from loss
-                writer.warn(
-                    [f"Ray lost an actor in the {step.name} stage, which went back to its checkpoint."]
-                )
+                writer.warn([f"Ray lost an actor in the {step.name} stage, which went back to its checkpoint."])
     writer.commit(step.name, stage.model_copy(update={"seconds": seconds()}))
     log.info("%s: done in %.1f s", step.name, seconds())

@@ -35,9 +35,7 @@ def estimate(run: Run, method: Method | None, cores: int | None = None) -> Needs
         triplets = classes * gauss.epochs * gauss.samples * positives_for(classes, gauss.positives)
         width = gauss.dim * (2 if gauss.covariance == "diagonal" else 1)
         shared += rounds * method.seconds + 2.5e-7 * LANDMARKS * edges * classes / nodes
-        shared += (
-            5e-10 * triplets * width + 1e-4 * classes + 1e-7 * nodes * (width + 3 * settings.similarity.top_k)
-        )
+        shared += 5e-10 * triplets * width + 1e-4 * classes + 1e-7 * nodes * (width + 3 * settings.similarity.top_k)
         # A round is read as whole rows, or as lists. The audit reads three rounds, and one more is being joined.
         joined = 6 * classes * method.list_length if method.mode == "sparse" else 4 * method.pairs
         written = joined if method.mode == "sparse" else joined / 2
@@ -49,6 +47,4 @@ def estimate(run: Run, method: Method | None, cores: int | None = None) -> Needs
         shared, peaks, disk = shared + seconds, [*peaks, memory], disk + files
     if settings.profile.enabled:
         serial, shared = serial + _PROFILE_SECONDS, shared + 4e-4 * edges
-    return Needs(
-        serial + shared / cores, int(_ENGINE_BYTES + _BYTES_PER_CORE * cores + max(peaks)), int(disk)
-    )
+    return Needs(serial + shared / cores, int(_ENGINE_BYTES + _BYTES_PER_CORE * cores + max(peaks)), int(disk))

@@ -24,27 +24,16 @@ def idle_settings(run: Run, method: Method | None) -> list[str]:
         idle["dngr."] = "without dngr in --models"
     else:
         if settings.dngr.reducer == "svd":
-            idle |= dict.fromkeys(
-                ("dngr.noise", "dngr.epochs", "dngr.learning_rate"), "with dngr.reducer=svd"
-            )
+            idle |= dict.fromkeys(("dngr.noise", "dngr.epochs", "dngr.learning_rate"), "with dngr.reducer=svd")
         if settings.dngr.steps == 0:
             idle["dngr.alpha"] = "with dngr.steps=0"
     # Twin classes are in nodes/ whatever the models.
-    changed = [
-        key for key in settings.changed() if key not in ("similarity.iterations", "similarity.measure")
-    ]
-    remarks = [
-        f"{key} has no effect {why}."
-        for key in changed
-        for start, why in idle.items()
-        if key.startswith(start)
-    ]
+    changed = [key for key in settings.changed() if key not in ("similarity.iterations", "similarity.measure")]
+    remarks = [f"{key} has no effect {why}." for key in changed for start, why in idle.items() if key.startswith(start)]
     if settings.profile.jars and not settings.profile.enabled:
         remarks.append("profile.jars has no effect without profile.enabled=true.")
     if run.figures("snapshot")["weighted"] and "dngr" not in run.manifest.models:
-        remarks.append(
-            "The edges have weights, which RoleSim does not use. Only DNGR does: --models gauss,dngr."
-        )
+        remarks.append("The edges have weights, which RoleSim does not use. Only DNGR does: --models gauss,dngr.")
     return remarks
 
 

@@ -48,9 +48,7 @@ def inspect_adjacency(file: DataFile, head: Head, settings: InputSettings, split
         after_node = r":(?:\s+|$)"
     elif all(line.count("\t") <= 1 for line in lines) and any("\t" in line for line in lines):
         after_node = r"\t"
-    rests = (
-        [line.partition(":" if after_node != r"\t" else "\t")[2] for line in lines] if after_node else lines
-    )
+    rests = [line.partition(":" if after_node != r"\t" else "\t")[2] for line in lines] if after_node else lines
     delimiter = settings.delimiter or _delimiter(rests)
     if after_node == r"\t" and (settings.delimiter or not _numeric(lines)):
         after_node, delimiter = None, settings.delimiter or "\t"

@@ -102,8 +102,7 @@ def given_columns(
             if column <= width:
                 return column - 1
             raise InputError(
-                f"{where} has {width} columns, and input.{key} is {column}.\n"
-                f"Give a position from 1 to {width}."
+                f"{where} has {width} columns, and input.{key} is {column}.\nGive a position from 1 to {width}."
             )
         if names is None:
             raise InputError(

@@ -116,9 +116,7 @@ def find_dialect(file: DataFile, head: Head, settings: InputSettings) -> tuple[D
         numbers, lines = numbers[1:], lines[1:]
     delimiter = settings.delimiter or (hint[1] if hint else find_delimiter(str(file), lines))
     attributes = bool(_ATTRIBUTES.fullmatch(lines[-1]))
-    fields = split_fields(
-        _uncommented(pa.array(lines), delimiter, comment_marks(settings)), delimiter, attributes
-    )
+    fields = split_fields(_uncommented(pa.array(lines), delimiter, comment_marks(settings)), delimiter, attributes)
     rows = fields.rows()
     top = find_top(str(file), rows, settings)
     body = rows[top.rows :]

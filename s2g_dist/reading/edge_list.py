@@ -147,9 +147,7 @@ def _refuse_other_shapes(file: DataFile, rows: Rows, may_start_with_counts: bool
         )
     if len(rows) == len(rows[0]) > 3 and nodes <= {"0", "1", "0.0", "1.0"}:
         raise InputError(f"{file} looks like a dense matrix.\nExport it as an edge list or as Matrix Market.")
-    words = [
-        {row[column] for row in rows if row[column] and not is_number(row[column])} for column in range(3)
-    ]
+    words = [{row[column] for row in rows if row[column] and not is_number(row[column])} for column in range(3)]
     if not {row[0] for row in rows} & {row[1] for row in rows}:
         for first, second in itertools.combinations(range(3), 2):
             if words[first] & words[second]:

@@ -74,10 +74,7 @@ class TextLayout(Layout):
         """The first split must hold all the lines that it is to skip."""
         with self.file.open() as stream:
             reach = 1 << 12
-            while (
-                len(lines := stream.read_at(reach, 0).splitlines(True)) <= self.skip
-                and reach < self.file.size
-            ):
+            while len(lines := stream.read_at(reach, 0).splitlines(True)) <= self.skip and reach < self.file.size:
                 reach *= 4
         return sum(map(len, lines[: self.skip]))
 

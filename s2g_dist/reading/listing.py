@@ -77,14 +77,11 @@ def _expand(location: str) -> list[fs.FileInfo]:
         inside = {info.path[len(folder) + 1 :]: info for info in _children(system, folder, recursive=True)}
         _refuse_table(location, list(inside))
         files += [
-            info
-            for name, info in inside.items()
-            if info.is_file and not any(map(_NOT_DATA.fullmatch, name.split("/")))
+            info for name, info in inside.items() if info.is_file and not any(map(_NOT_DATA.fullmatch, name.split("/")))
         ]
     if not files:
         raise InputError(
-            f"There are no data files in {redact(location)}.\n"
-            "Check the path. Names that start with _ or . are skipped."
+            f"There are no data files in {redact(location)}.\nCheck the path. Names that start with _ or . are skipped."
         )
     return files
 

@@ -80,9 +80,7 @@ def _parquet_columns(file: DataFile, settings: InputSettings, labelled: bool) ->
     ids, labels = (content[name].combine_chunks() for name in used)
     natural_id_type(str(file), used[0], ids.type)
     if pa.types.is_nested(labels.type):
-        raise InputError(
-            f"{file}: the column {used[1]!r} has the type {labels.type}.\nGive each node one label."
-        )
+        raise InputError(f"{file}: the column {used[1]!r} has the type {labels.type}.\nGive each node one label.")
     if pa.types.is_floating(labels.type):
         labels = pc.if_else(pc.is_nan(labels), None, labels)
     yield "row", np.arange(len(ids)), ids, labels
@@ -134,9 +132,7 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
     known = any(_plain(name) in _ID_NAMES + _LABEL_NAMES for name in row)
     if len(row) == 1:  # a seed taken for a header would be lost without a word
         ids = [other[0] for other in below if other]
-        return known or bool(
-            ids and COLUMN_WORDS.fullmatch(row[0]) and not any(map(COLUMN_WORDS.fullmatch, ids))
-        )
+        return known or bool(ids and COLUMN_WORDS.fullmatch(row[0]) and not any(map(COLUMN_WORDS.fullmatch, ids)))
     recurs = any(row[-1] == other[-1] for other in below if other and other != row)
     return not any(map(is_number, row)) and not recurs and (known or above_numbers)
 

@@ -34,9 +34,7 @@ class Tally:
     def count_words(self, edges: pa.Table) -> None:
         if edges["source"].type == pa.string():
             source, target = (pc.ascii_is_decimal(pc.ascii_ltrim(end, "-")) for end in edges.columns[:2])
-            words = pc.if_else(source, edges["target"], edges["source"]).filter(
-                pc.invert(pc.and_(source, target))
-            )
+            words = pc.if_else(source, edges["target"], edges["source"]).filter(pc.invert(pc.and_(source, target)))
             self.worded_rows += len(words)
             self.word = self.word or (words[0].as_py() if len(words) else None)
 
@@ -122,6 +120,4 @@ def snapshot_stage(
 def _first_edges(edges: pa.Table) -> list[list[Any]]:
     """JSON has no NaN, so a weight that is not finite shows as null."""
     rows = edges.drop_null().slice(0, _FIRST_EDGES).to_pylist()
-    return [
-        [row["source"], row["target"], row["weight"] if np.isfinite(row["weight"]) else None] for row in rows
-    ]
+    return [[row["source"], row["target"], row["weight"] if np.isfinite(row["weight"]) else None] for row in rows]

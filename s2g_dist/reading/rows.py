@@ -28,9 +28,7 @@ class BadRow:
     remedy: str
 
     def error(self, place: str) -> InputError:
-        return InputError(
-            f"{place}: {self.cause}.\n{self.remedy}, or skip such rows with --set input.on_bad_row=drop."
-        )
+        return InputError(f"{place}: {self.cause}.\n{self.remedy}, or skip such rows with --set input.on_bad_row=drop.")
 
 
 class Faults:

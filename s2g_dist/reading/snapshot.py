@@ -95,9 +95,7 @@ def _group_splits(layouts: Sequence[Layout], size: int) -> list[list[tuple[Layou
     return groups
 
 
-def _read(
-    run: Run, rules: Rules, task: tuple[int, list[tuple[Layout, Span]]]
-) -> tuple[list[File], list[Tally]]:
+def _read(run: Run, rules: Rules, task: tuple[int, list[tuple[Layout, Span]]]) -> tuple[list[File], list[Tally]]:
     part, splits = task
     writer = PartWriter(run, part, stop_at_bad_row=rules.settings.on_bad_row == "error")
     tallies = []

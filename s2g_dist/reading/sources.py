@@ -81,9 +81,7 @@ def inspect_files(files: Sequence[DataFile], settings: InputSettings, need_weigh
 
 def no_edges(files: Sequence[object]) -> InputError:
     others = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
-    return InputError(
-        f"There are no edges in {files[0]}{others}.\nCheck the path, and the job that wrote it."
-    )
+    return InputError(f"There are no edges in {files[0]}{others}.\nCheck the path, and the job that wrote it.")
 
 
 def is_parquet(file: DataFile, settings: InputSettings) -> bool:
@@ -112,8 +110,7 @@ def _inspect(file: DataFile, settings: InputSettings, need_weights: bool) -> Lay
         hashtag = next((line for line in head.comments.values() if re.match(r"\s*[#%]\w", line)), None)
         if hashtag and settings.comments is None:
             raise InputError(
-                f"{file} has only comments, such as {shown(hashtag)}.\n"
-                "If ids start with # or %, set input.comments=''."
+                f"{file} has only comments, such as {shown(hashtag)}.\nIf ids start with # or %, set input.comments=''."
             )
         return None
     splittable = codecs.lookup(settings.encoding).name == "utf-8" and not start.startswith(GZIP)

@@ -43,9 +43,7 @@ def node_map(points: MapPoints, colours: Mapping[int, str]) -> Any:
     else:
         colour = log_cmap("degree", "Viridis256", 1, max(2, int(columns["degree"].max())))
     size = 5 if len(columns["x"]) > 1000 else 9
-    dots = plot.scatter(
-        "x", "y", source=ColumnDataSource(columns), color=colour, size=size, alpha=0.65, line_width=0
-    )
+    dots = plot.scatter("x", "y", source=ColumnDataSource(columns), color=colour, size=size, alpha=0.65, line_width=0)
     plot.add_tools(HoverTool(renderers=[dots], tooltips=tips, limit=3, visible=False))
     if "role" not in columns:
         plot.add_layout(dots.construct_color_bar(title="degree", width=10), "right")

@@ -49,9 +49,7 @@ def rows_of(run: Run, table: str, column: str, nodes: np.ndarray) -> pa.ChunkedA
     return pa.concat_tables(pieces)[column]
 
 
-def rotation_to(
-    previous: Run, run: Run, tasks: Server, table: str, column: str, vectors_of: VectorsOf
-) -> np.ndarray:
+def rotation_to(previous: Run, run: Run, tasks: Server, table: str, column: str, vectors_of: VectorsOf) -> np.ndarray:
     """The orthogonal matrix Q that brings `vectors @ Q` closest to the previous run's column."""
     parts = spans(run.figures("graph")["nodes"], NODES_PER_PART)
     products = tasks.step(functools.partial(_cross_product, previous, run, table, column, vectors_of), parts)

@@ -31,14 +31,10 @@ def train_dngr(writer: RunWriter, server: Server, previous: Run | None) -> Stage
     server.load({}, run, [])
     rotation = None
     if previous:
-        rotation = rotation_to(
-            previous, run, server, "dngr", "vector", functools.partial(_vectors_of, run, codes)
-        )
+        rotation = rotation_to(previous, run, server, "dngr", "vector", functools.partial(_vectors_of, run, codes))
     parts = spans(run.figures("graph")["nodes"], NODES_PER_PART)
     files = server.map("writing dngr/", functools.partial(_write_part, run, codes, rotation), parts)
-    figures = {
-        key: [layer.figures[key] for layer in layers] for key in ("loss", "epoch_seconds", "epoch_bytes")
-    }
+    figures = {key: [layer.figures[key] for layer in layers] for key in ("loss", "epoch_seconds", "epoch_bytes")}
     return Stage(files=files, figures=figures)
 
 
@@ -46,10 +42,7 @@ def _write_svd(run: Run) -> list[File]:
     blocks = spans(run.figures("graph")["nodes"], BLOCK_ROWS)
     matrix = sparse.vstack([ppmi_rows(run, block) for block in range(len(blocks))], format="csr")
     vectors = normalize(svd_vectors(matrix, run.settings.dngr.layers[-1], run.settings.seed), copy=False)
-    return [
-        run.write_arrays(f"_work/dngr-svd/codes-{span[0]}", {"codes": vectors[slice(*span)]})
-        for span in blocks
-    ]
+    return [run.write_arrays(f"_work/dngr-svd/codes-{span[0]}", {"codes": vectors[slice(*span)]}) for span in blocks]
 
 
 def _read_codes(run: Run, codes: list[File], start: int, stop: int) -> np.ndarray:

@@ -28,10 +28,7 @@ def dngr_cost(nodes: int, edges: int, settings: DngrSettings) -> tuple[float, in
     graph_memory, output = 80 * edges + 60 * nodes, 4 * nodes * settings.layers[-1]
     if settings.reducer == "svd":
         seconds += (
-            (entries + 4 * nodes * settings.layers[-1])
-            * settings.layers[-1]
-            * _SVD_SECONDS_PER_ENTRY_AND_UNIT
-            / 4
+            (entries + 4 * nodes * settings.layers[-1]) * settings.layers[-1] * _SVD_SECONDS_PER_ENTRY_AND_UNIT / 4
         )
         return (
             seconds,

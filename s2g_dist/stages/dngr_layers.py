@@ -52,9 +52,7 @@ def ppmi_rows(run: Run, block: int) -> sparse.csr_array:
     """A sink's row is empty, so it gets its own column: that puts it beside the nodes that lead to it."""
     arrays = run.map_arrays(run.manifest.files("_model/ppmi")[block])
     rows, sinks = unpack_rows(run, arrays), arrays["sinks"].astype(np.int32)
-    return rows + sparse.csr_array(
-        (np.ones(len(sinks), np.float32), (sinks, block * BLOCK_ROWS + sinks)), rows.shape
-    )
+    return rows + sparse.csr_array((np.ones(len(sinks), np.float32), (sinks, block * BLOCK_ROWS + sinks)), rows.shape)
 
 
 def train_layer(writer: RunWriter, server: Server, depth: int, below: Stage | None) -> Stage:
@@ -108,9 +106,7 @@ def _train_block(layer: Layer, client: Client, item: tuple[int, int]) -> tuple[f
     (epoch, block), settings = item, layer.run.settings
     columns, rows = autoencoder.compact(layer.rows(block))
     start = block * BLOCK_ROWS
-    keys = salted(
-        node_keys(layer.run, start, start + rows.shape[0]), settings.seed, "dngr rows", layer.depth, epoch
-    )
+    keys = salted(node_keys(layer.run, start, start + rows.shape[0]), settings.seed, "dngr rows", layer.depth, epoch)
     before = client.pull({"weights": columns, "squares": columns})
     after = {name: values.copy() for name, values in before.items()}
     loss = autoencoder.train_rows(

@@ -62,9 +62,7 @@ def _build(run: Run) -> Stage:
     degrees, counts = np.unique(classes.degrees(), return_counts=True)
     files = [
         run.write_arrays("_model/graph/graph", graph),
-        run.write_arrays(
-            "_model/classes/classes", {"start": classes.start, "neighbours": classes.neighbours}
-        ),
+        run.write_arrays("_model/classes/classes", {"start": classes.start, "neighbours": classes.neighbours}),
         run.write_arrays("_model/degrees/degrees", {"degree": degrees, "classes": counts}),
     ]
     edges = len(nodes.neighbours) // 2
@@ -133,9 +131,7 @@ def write_nodes(writer: RunWriter, tasks: Tasks) -> Stage:
     run = writer.run
     graph = run.figures("graph")
     warnings = []
-    flat = (
-        graph["classes"] < _FEWEST_CLASSES or graph["largest_class"] >= _LARGEST_CLASS_SHARE * graph["nodes"]
-    )
+    flat = graph["classes"] < _FEWEST_CLASSES or graph["largest_class"] >= _LARGEST_CLASS_SHARE * graph["nodes"]
     if flat and "gauss" in run.manifest.models:
         warnings.append(
             f"The graph has almost no structure to rank: its {graph['nodes']:,} nodes fall into "

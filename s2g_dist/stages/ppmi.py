@@ -33,9 +33,7 @@ def compute_ppmi(writer: RunWriter, tasks: Tasks) -> Stage:
     else:
         counts, dropped = on_one_host(tasks, "co-occurrence counts", _write_weights, run, blocks), 0.0
     sums = on_one_host(tasks, "column sums", _write_column_sums, run, counts)
-    written = tasks.map(
-        "PPMI", functools.partial(_ppmi_block, run, sums), list(zip(blocks, counts, strict=True))
-    )
+    written = tasks.map("PPMI", functools.partial(_ppmi_block, run, sums), list(zip(blocks, counts, strict=True)))
     figures = {"mass_dropped": dropped, "entries": sum(entries for _, entries in written)}
     return Stage(files=[file for file, _ in written], figures=figures)
 
@@ -74,9 +72,7 @@ def _weights(run: Run) -> sparse.csr_array:
 
 def _write_weights(run: Run, blocks: list[Span]) -> list[File]:
     weights = _weights(run)
-    return [
-        run.write_arrays(f"_work/ppmi/counts-{span[0]}", _pack_rows(weights[slice(*span)])) for span in blocks
-    ]
+    return [run.write_arrays(f"_work/ppmi/counts-{span[0]}", _pack_rows(weights[slice(*span)])) for span in blocks]
 
 
 def _write_transitions(run: Run) -> File:

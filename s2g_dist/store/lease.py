@@ -52,9 +52,7 @@ class Lease:
         if self.folder.exists(LEASE):
             self._wait_for_lapse()
         self._write()
-        time.sleep(
-            0.05 if self.folder.is_local else 1
-        )  # of two runs that start together, the later write wins
+        time.sleep(0.05 if self.folder.is_local else 1)  # of two runs that start together, the later write wins
         self.check()
         self.renewer.start()
         return self
@@ -71,9 +69,7 @@ class Lease:
             holder = self._read()
         # A renewal that met a full disk leaves an empty file, which is nobody else's claim.
         if holder.owner != self.claim.owner if holder else not self.folder.exists(LEASE):
-            raise RunError(
-                f"Another run has taken over {self.folder}, so this one stops.\nLet that one finish."
-            )
+            raise RunError(f"Another run has taken over {self.folder}, so this one stops.\nLet that one finish.")
 
     def _wait_for_lapse(self) -> None:
         seen = self._read()

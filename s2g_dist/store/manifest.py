@@ -71,8 +71,7 @@ def load_manifest(folder: Folder) -> Manifest | None:
             version = _Version.model_validate_json(content).format_version
             if version > FORMAT_VERSION:
                 raise InputError(
-                    f"{folder} has format version {version}, and this s2g reads up to {FORMAT_VERSION}.\n"
-                    "Upgrade s2g."
+                    f"{folder} has format version {version}, and this s2g reads up to {FORMAT_VERSION}.\nUpgrade s2g."
                 )
             return Manifest.model_validate_json(content)
         except (FileNotFoundError, NotADirectoryError, ValidationError):

@@ -32,9 +32,7 @@ class Run:
         folder = Folder(absolute(location))
         manifest = load_manifest(folder)
         if manifest is None:
-            raise InputError(
-                f"{folder} is not an s2g run: it has no manifest.\nName the --out of an s2g run."
-            )
+            raise InputError(f"{folder} is not an s2g run: it has no manifest.\nName the --out of an s2g run.")
         return cls(folder, manifest)
 
     @property

@@ -41,8 +41,7 @@ class Shard:
         self.owned = {name: table.owned(index, shards) for name, table in tables.items()}
         self.pushed: dict[int, Deltas] = {}
         self.values = {
-            name: np.empty((stop - start, tables[name].width), np.float32)
-            for name, (start, stop) in self.owned.items()
+            name: np.empty((stop - start, tables[name].width), np.float32) for name, (start, stop) in self.owned.items()
         }
         for name, (start, stop) in self.owned.items():
             if not saved and start < stop:

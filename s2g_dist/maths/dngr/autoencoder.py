@@ -1,6 +1,6 @@
 """One layer of the denoising autoencoder, on sparse rows of unit length.
 
-With a row of weights W_j per input column, masked inputs x̃, and g = GAIN · √width:
+With a row of weights W_j per input column, masked inputs x̃, and g = √width, which bounds a code's length by 1:
 
     code = tanh(g · Σ_j x̃_j W_j) / g        loss = Σ_j emphasis_j · (W_j · code − x_j)²
 
@@ -15,9 +15,7 @@ from scipy import sparse
 from s2g_dist.maths.compiled import bare, summing
 from s2g_dist.maths.random import below, mix
 
-#: Puts a typical code where tanh starts to bend. From about 5 on, wide layers saturate and collapse.
-GAIN = 2.0
-INITIAL_LENGTH = 0.03
+INITIAL_LENGTH = 0.1
 INITIAL_SQUARES = 1e-6
 #: A row's zeros together weigh at most this many times its non-zeros, or they drown them in a large graph.
 ZERO_WEIGHT = 4
@@ -46,13 +44,11 @@ def compact(rows: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
     touched[rows.indices] = True
     columns = np.flatnonzero(touched)
     numbers = np.cumsum(touched, dtype=np.int32) - 1
-    return columns, sparse.csr_array(
-        (rows.data, numbers[rows.indices], rows.indptr), (rows.shape[0], len(columns))
-    )
+    return columns, sparse.csr_array((rows.data, numbers[rows.indices], rows.indptr), (rows.shape[0], len(columns)))
 
 
 def encode(rows: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
-    gain = np.float32(GAIN * np.sqrt(weights.shape[1]))
+    gain = np.float32(np.sqrt(weights.shape[1]))
     return np.tanh(gain * (rows @ weights)) / gain
 
 
@@ -77,7 +73,7 @@ def train_rows(
 def gradient(weights: np.ndarray, example: Example, terms: int, out: Gradient) -> float:
     """The loss of an example's first `terms`."""
     code, back, width = out.code, out.back, weights.shape[1]
-    gain = GAIN * np.sqrt(width)
+    gain = np.sqrt(width)
     for unit in range(width):
         code[unit] = back[unit] = 0
     for term in range(terms):
@@ -113,9 +109,7 @@ def _descend(
         back_back += back[unit] * back[unit]
     for term in range(terms):
         column, value, error = example.column[term], example.masked[term], slope.error[term]
-        squares[column] += abs(
-            error * error * code_code + 2 * error * value * code_back + value * value * back_back
-        )
+        squares[column] += abs(error * error * code_code + 2 * error * value * code_back + value * value * back_back)
         step = rate / np.sqrt(squares[column])
         along_code, along_back = np.float32(step * error), np.float32(step * value)
         for unit in range(len(code)):

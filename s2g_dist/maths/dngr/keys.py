@@ -19,9 +19,7 @@ def hash_texts(text: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def salted(keys: np.ndarray, seed: int, purpose: str, *numbers: int) -> np.ndarray:
     """Fresh random bits for each key."""
-    return _mix_each(
-        keys.astype(np.uint64) ^ generator(seed, purpose, *numbers).integers(2**64, dtype=np.uint64)
-    )
+    return _mix_each(keys.astype(np.uint64) ^ generator(seed, purpose, *numbers).integers(2**64, dtype=np.uint64))
 
 
 @kernel

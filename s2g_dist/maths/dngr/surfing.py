@@ -37,9 +37,7 @@ def transitions(weights: sparse.csr_array, keys: np.ndarray, entries: int) -> Tr
     lengths = np.diff(weights.indptr)
     start = np.concatenate([[0], np.cumsum(np.minimum(lengths, entries), dtype=np.int64)])
     priority = np.argsort(np.argsort(keys, kind="stable"))
-    graph = Transitions(
-        start, np.empty(start[-1], np.int32), np.empty(start[-1]), np.empty(len(keys)), priority
-    )
+    graph = Transitions(start, np.empty(start[-1], np.int32), np.empty(start[-1]), np.empty(len(keys)), priority)
     chance = weights.data / np.repeat(weights.sum(axis=1), lengths)
     _cut_rows(weights.indptr.astype(np.int64), weights.indices.astype(np.int32), chance, _tally(graph), graph)
     return graph
@@ -90,9 +88,7 @@ def _largest_first(ranks: np.ndarray, nodes: np.ndarray, count: int, wanted: int
 
 
 @bare
-def _drain(
-    tally: _Tally, count: int, priority: np.ndarray, nodes: np.ndarray, masses: np.ndarray
-) -> tuple[int, float]:
+def _drain(tally: _Tally, count: int, priority: np.ndarray, nodes: np.ndarray, masses: np.ndarray) -> tuple[int, float]:
     """Empty the tally into `nodes` and `masses`, as far as they reach. Return how many fit, and the rest."""
     if count > len(nodes):
         for at in range(count):
@@ -112,9 +108,7 @@ def _drain(
 
 
 @bare
-def _cut_rows(
-    start: np.ndarray, target: np.ndarray, chance: np.ndarray, tally: _Tally, out: Transitions
-) -> None:
+def _cut_rows(start: np.ndarray, target: np.ndarray, chance: np.ndarray, tally: _Tally, out: Transitions) -> None:
     for node in range(len(start) - 1):
         for edge in range(start[node], start[node + 1]):
             tally.nodes[edge - start[node]], tally.sums[target[edge]] = target[edge], chance[edge]

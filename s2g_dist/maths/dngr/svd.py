@@ -10,9 +10,7 @@ from s2g_dist.maths.random import generator
 def svd_vectors(matrix: sparse.csr_array, width: int, seed: int) -> np.ndarray:
     """U · √Σ of the `width` largest singular values, padded with zeros beyond the matrix's rank."""
     state = int(generator(seed, "dngr svd").integers(2**32))
-    _, values, right = randomized_svd(
-        matrix, width, n_oversamples=width // 2 + 10, n_iter=7, random_state=state
-    )
+    _, values, right = randomized_svd(matrix, width, n_oversamples=width // 2 + 10, n_iter=7, random_state=state)
     rank = np.count_nonzero(values > 1e-5 * values[0])
     vectors = np.zeros((matrix.shape[0], width), np.float32)
     # Projecting, rather than taking U, gives equal rows equal vectors and empty rows exact zeros.

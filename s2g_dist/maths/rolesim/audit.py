@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.rolesim.pairs import Scorer, new_scorer, score_list
-from s2g_dist.maths.rolesim.scores import ONE, Band, Table, dense_scores, padded_degrees, whole_tiles
+from s2g_dist.maths.rolesim.scores import Band, Table, dense_scores, padded_degrees, whole_tiles
 from s2g_dist.maths.rolesim.twins import Adjacency
 
 RECALL_AT = 10

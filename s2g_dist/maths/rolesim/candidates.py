@@ -47,9 +47,7 @@ def band_limits(degrees: np.ndarray, members: np.ndarray, ratio: float) -> np.nd
         np.ceil(own * ratio - 1e-9).astype(np.int64),
         np.floor(own / ratio + 1e-9).astype(np.int64),
     )
-    return np.column_stack(
-        [np.searchsorted(degrees, lowest), np.searchsorted(degrees, highest, side="right")]
-    )
+    return np.column_stack([np.searchsorted(degrees, lowest), np.searchsorted(degrees, highest, side="right")])
 
 
 def nearest_signatures(cells: Cells, cell: int, budget: np.ndarray) -> np.ndarray:
@@ -82,9 +80,7 @@ def propose(
         for other in near[member]:
             count = _add(row, count, other, seen, 0, NOBODY)
         low, high = limits[at, 0], limits[at, 1]
-        count = _through_neighbours(
-            graph, near, member, row[: (count + len(row)) // 2], count, seen, low, high
-        )
+        count = _through_neighbours(graph, near, member, row[: (count + len(row)) // 2], count, seen, low, high)
         for attempt in range(3 * len(row)):
             bits = mix(mix(seed + member) + np.uint64(attempt))
             first = near[member, _early_rank(bits, near.shape[1])]

@@ -86,9 +86,7 @@ def any_set(typing: Any, vector: Any) -> Any:
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def typed(typing: Any, left: Any, right: Any) -> Any:
-        return _lanes(_lanes, _lanes), lambda context, builder, signature, arguments: emit(
-            builder, *arguments
-        )
+        return _lanes(_lanes, _lanes), lambda context, builder, signature, arguments: emit(builder, *arguments)
 
     return intrinsic(typed)
 

@@ -164,17 +164,13 @@ def _lane_by_lane(
 
 
 @inlined
-def _cell(
-    cells: np.ndarray, offsets: np.ndarray, lane: int, row: int, column: int, swapped: bool
-) -> np.int64:
+def _cell(cells: np.ndarray, offsets: np.ndarray, lane: int, row: int, column: int, swapped: bool) -> np.int64:
     o, i = (column, row) if swapped else (row, column)
     return np.int64(cells[offsets[o - 1] + (i - 1) * LANES + lane])
 
 
 @bare
-def _best_matching(
-    cells: np.ndarray, offsets: np.ndarray, lane: int, outer: int, inner: int, space: np.ndarray
-) -> int:
+def _best_matching(cells: np.ndarray, offsets: np.ndarray, lane: int, outer: int, inner: int, space: np.ndarray) -> int:
     """The Hungarian method by shortest augmenting paths. Rows are the shorter side; both count from 1."""
     swapped = outer > inner
     rows, columns = min(outer, inner), max(outer, inner)

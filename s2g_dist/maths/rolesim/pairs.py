@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from s2g_dist.maths.compiled import bare, inlined
+from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.rolesim.lanes import LANES
 from s2g_dist.maths.rolesim.matching import MEAN, Matcher, match, new_matcher
-from s2g_dist.maths.rolesim.scores import ONE, Scores, read_row
+from s2g_dist.maths.rolesim.scores import Scores, read_row
 from s2g_dist.maths.rolesim.twins import Adjacency
 
 # Partners are taken in chunks whose cells stay in the CPU's caches.
@@ -48,9 +49,7 @@ def new_scorer(graph: Adjacency, scores: Scores, rule: Rule) -> Scorer:
         scores,
         rule,
         new_matcher(rule.method, rule.hub_degree),
-        cells=np.empty(
-            max(_CELLS_PER_CHUNK, rule.hub_degree**2 * LANES) + rule.hub_degree * LANES, np.uint16
-        ),
+        cells=np.empty(max(_CELLS_PER_CHUNK, rule.hub_degree**2 * LANES) + rule.hub_degree * LANES, np.uint16),
         row=np.empty(scores.table.degrees.shape[1], np.uint16),
         positions=np.empty((3, positions), np.int32),
         first_position=np.full(len(scores.prototype), -1, np.int32),
@@ -128,9 +127,7 @@ def _score_chunk(scorer: Scorer, member: int, side: int, partners: np.ndarray, b
     graph, matcher, hub_degree = scorer.graph, scorer.matcher, scorer.rule.hub_degree
     start, own = span(graph, member, side)
     rows = min(own, hub_degree)
-    end, count = _list_positions(
-        scorer, side, partners, begin, own, min(_CELLS_PER_CHUNK // rows, _MOST_POSITIONS)
-    )
+    end, count = _list_positions(scorer, side, partners, begin, own, min(_CELLS_PER_CHUNK // rows, _MOST_POSITIONS))
     stride = count | LANES  # an odd number of vectors, or all rows would compete for the same cache sets
     for row in range(rows):
         neighbour = graph.neighbours[start + quantile(row, rows, own)]

@@ -1,13 +1,12 @@
-"""One round's scores, as the next round reads them. A score is a uint16, and ONE stands for 1."""
+"""One round's scores, as the next round reads them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from s2g_dist.maths.compiled import bare
+from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.rolesim.lanes import LANES, load, store
-
-ONE = 65534
 
 
 class Band(NamedTuple):

@@ -7,10 +7,11 @@ symmetric table, and `unfold` makes whole rows of it again.
 import numpy as np
 
 from s2g_dist.maths.compiled import bare, inlined
+from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.rolesim.lanes import LANES, load, splat, store, zip_high, zip_low
 from s2g_dist.maths.rolesim.matching import match
 from s2g_dist.maths.rolesim.pairs import Scorer, finish, quantile, scaled_weight, score_list, span
-from s2g_dist.maths.rolesim.scores import ONE, Band, read_row
+from s2g_dist.maths.rolesim.scores import Band, read_row
 
 # Transposing costs the same however few partners a tile has, and its buffer grows with the degree.
 _MOST_TRANSPOSED = 48
@@ -21,9 +22,7 @@ def tile_sizes(band: Band) -> np.ndarray:
     return (band.high[::LANES] - np.arange(0, len(band.high), LANES)) * LANES
 
 
-def score_tiles(
-    scorer: Scorer, band: Band, members: np.ndarray, first: int, stop: int
-) -> tuple[np.ndarray, int]:
+def score_tiles(scorer: Scorer, band: Band, members: np.ndarray, first: int, stop: int) -> tuple[np.ndarray, int]:
     """Tiles [first, stop) of the next round among `members`, and the sum of their changes from this round."""
     sizes = tile_sizes(band)[first:stop]
     values = np.zeros(sizes.sum(), np.uint16)
@@ -32,9 +31,7 @@ def score_tiles(
     limit = 0 if scorer.scores.near.shape[1] else min(_MOST_TRANSPOSED, scorer.rule.hub_degree // 2)
     space = np.empty((2 * limit + 1) * LANES * (columns + LANES), np.uint16)
     change = 0
-    for row, tile in zip(
-        range(first * LANES, stop * LANES, LANES), np.split(values, np.cumsum(sizes)), strict=False
-    ):
+    for row, tile in zip(range(first * LANES, stop * LANES, LANES), np.split(values, np.cumsum(sizes)), strict=False):
         end = min(band.high[row], len(members))
         if degrees[row : row + LANES].max() <= limit:
             _score_across(scorer, row, end, tile, space)
@@ -96,9 +93,7 @@ def _score_across(scorer: Scorer, row: int, end: int, tile: np.ndarray, space: n
                     weights[lane] += np.float32(matcher.totals[lane])
             else:
                 for lane in range(LANES):
-                    weights[lane] += scaled_weight(
-                        matcher.totals[lane], np.int64(own[side][lane]), length, rule
-                    )
+                    weights[lane] += scaled_weight(matcher.totals[lane], np.int64(own[side][lane]), length, rule)
         out = tile[(partner - row) * LANES :]
         for lane in range(LANES):
             spanned = max(own[0][lane], degrees[0, partner]) + max(own[1][lane], degrees[1, partner])
@@ -124,9 +119,7 @@ def _settle(scorer: Scorer, row: int, end: int, tile: np.ndarray) -> int:
         read_row(scorer.scores.table, row + lane, scorer.row)
         before = scorer.row[row:end]
         for column in range(lane + 1, end - row):
-            change += abs(
-                np.int64(tile[np.uint64(column * LANES + lane)]) - np.int64(before[np.uint64(column)])
-            )
+            change += abs(np.int64(tile[np.uint64(column * LANES + lane)]) - np.int64(before[np.uint64(column)]))
     return change
 
 
@@ -158,9 +151,7 @@ def _four(a: object, b: object, c: object, d: object) -> tuple[object, object, o
 
 @inlined
 def _four_rows(source: np.ndarray, at: int, step: int) -> tuple[object, object, object, object]:
-    return _four(
-        load(source, at), load(source, at + step), load(source, at + 2 * step), load(source, at + 3 * step)
-    )
+    return _four(load(source, at), load(source, at + step), load(source, at + 2 * step), load(source, at + 3 * step))
 
 
 @bare

@@ -3,8 +3,9 @@
 import numpy as np
 
 from s2g_dist.maths.compiled import kernel
+from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.rolesim.candidates import NOBODY
-from s2g_dist.maths.rolesim.scores import ONE, Table, read_row
+from s2g_dist.maths.rolesim.scores import Table, read_row
 
 #: Classes and their scores, shape (rows, k), best first, padded with -1 and 0.
 Lists = tuple[np.ndarray, np.ndarray]
@@ -25,9 +26,7 @@ def best_of(others: np.ndarray, scores: np.ndarray, k: int, ties: np.ndarray | N
     return near, near_scores
 
 
-def best_in_table(
-    table: Table, classes: int, rows: np.ndarray, k: int, ties: np.ndarray | None = None
-) -> Lists:
+def best_in_table(table: Table, classes: int, rows: np.ndarray, k: int, ties: np.ndarray | None = None) -> Lists:
     """The best k of each row among the pairs that were scored, not estimated."""
     batches = np.split(rows.astype(np.int64), range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
     pieces = [best_of(*_shortlists(table, classes, batch, k), k, ties) for batch in batches]

@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from s2g_dist.maths.rolesim.scores import ONE
+from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.progress import log, stopwatch
 from s2g_dist.stages.graph import class_degrees
 from s2g_dist.stages.similarity.method import choose_method

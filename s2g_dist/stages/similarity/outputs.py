@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.random import generator
 from s2g_dist.maths.rolesim.audit import RECALL_AT, recall_of
 from s2g_dist.maths.rolesim.candidates import NOBODY, score_candidates
-from s2g_dist.maths.rolesim.scores import ONE, Scores
+from s2g_dist.maths.rolesim.scores import Scores
 from s2g_dist.maths.rolesim.top import Lists, best_in_table, best_of, expand
 from s2g_dist.stages.similarity.rounds import Round
 from s2g_dist.store.blocks import CLASSES_PER_BLOCK
@@ -28,14 +29,8 @@ def output_blocks(final: Round, last: Round, width: int) -> list[Callable[[], li
     blocks = list(enumerate(spans(graph["classes"], CLASSES_PER_BLOCK)))
     per_task = min(_BLOCKS_PER_TASK, -(-len(blocks) // width))
     return [
-        *(
-            functools.partial(_write_similar, final, *part)
-            for part in enumerate(spans(graph["nodes"], per_part))
-        ),
-        *(
-            functools.partial(_write_blocks, final, last, blocks[a:b])
-            for a, b in spans(len(blocks), per_task)
-        ),
+        *(functools.partial(_write_similar, final, *part) for part in enumerate(spans(graph["nodes"], per_part))),
+        *(functools.partial(_write_blocks, final, last, blocks[a:b]) for a, b in spans(len(blocks), per_task)),
     ]
 
 

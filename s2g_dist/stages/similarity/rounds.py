@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.random import generator
 from s2g_dist.maths.rolesim import candidates
 from s2g_dist.maths.rolesim.cost import list_seconds, tile_seconds
 from s2g_dist.maths.rolesim.lanes import LANES
 from s2g_dist.maths.rolesim.matching import EXACT, GREEDY, MEAN
 from s2g_dist.maths.rolesim.pairs import Rule, Scorer, new_scorer
-from s2g_dist.maths.rolesim.scores import ONE, Scores, Table, dense_scores, empty_band, padded_degrees
+from s2g_dist.maths.rolesim.scores import Scores, Table, dense_scores, empty_band, padded_degrees
 from s2g_dist.maths.rolesim.tiles import score_tiles, tile_sizes, unfold
 from s2g_dist.maths.rolesim.top import best_of
 from s2g_dist.stages.graph import class_degrees, class_graph
@@ -96,9 +97,7 @@ class Round:
             for piece in map(self.run.read_arrays, self._pieces("lists")):
                 column.reshape(-1, width)[piece["members"]] = piece[name]
 
-        return self._on_host(name, dtype, self.run.figures("graph")["classes"] * width, fill).reshape(
-            -1, width
-        )
+        return self._on_host(name, dtype, self.run.figures("graph")["classes"] * width, fill).reshape(-1, width)
 
     def _pieces(self, kind: str) -> list[File]:
         return [file for file in self.files if file.path.rpartition("/")[2].startswith(kind)]
@@ -149,9 +148,7 @@ def _score_table(last: Round, first: int, stop: int) -> Piece:
     scorer, rows = last.scorer(), last.table_rows()
     band = last.method.band(scorer.graph.degrees()[rows])
     values, change = score_tiles(scorer, band, rows, first, stop)
-    file = last.run.write_arrays(
-        f"_work/round-{last.number + 1}/tiles", {"first": np.array([first]), "values": values}
-    )
+    file = last.run.write_arrays(f"_work/round-{last.number + 1}/tiles", {"first": np.array([first]), "values": values})
     own = np.arange(first * LANES, min(stop * LANES, len(rows)))
     pairs = int((np.minimum(band.high[own], len(rows)) - own - 1).sum())
     return Piece(file, change, pairs, pairs)
@@ -166,9 +163,7 @@ def _score_lists(last: Round, first_cell: int, stop_cell: int) -> Piece:
     all_members = cells.order[cells.start[first_cell] : cells.start[stop_cell]]
 
     if last.number == 0:
-        groups = (
-            cells.order[cells.start[cell] : cells.start[cell + 1]] for cell in range(first_cell, stop_cell)
-        )
+        groups = (cells.order[cells.start[cell] : cells.start[cell + 1]] for cell in range(first_cell, stop_cell))
     else:
         groups = (all_members[start:stop] for start, stop in spans(len(all_members), _CLASSES_AT_ONCE))
     lists, pairs = [], 0
@@ -177,9 +172,7 @@ def _score_lists(last: Round, first_cell: int, stop_cell: int) -> Piece:
             others = candidates.nearest_signatures(cells, first_cell + number, budget[members])
         else:
             limits = candidates.band_limits(degrees, members, chosen.band)
-            others = candidates.propose(
-                scorer.graph, scorer.scores.near, members, budget[members], limits, seed
-            )
+            others = candidates.propose(scorer.graph, scorer.scores.near, members, budget[members], limits, seed)
         others.sort(axis=1)
         scores = np.zeros(others.shape, np.uint16)
         candidates.score_candidates(scorer, members, others, scores)

@@ -1,0 +1,6 @@
+"""The Ray half of a run, for ray job submit. It takes the arguments of s2g run."""
+
+from s2g_dist.cli import run_job
+
+if __name__ == "__main__":
+    run_job("ray")

@@ -1,0 +1,29 @@
+"""Between Arrow and NumPy, without pandas.
+
+pyarrow's own conversions import pandas if it is installed, which would take longer than a search.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+
+def to_numpy(column: pa.ChunkedArray) -> np.ndarray:
+    """A read-only view of numbers without nulls."""
+    return np.from_dlpack(column.combine_chunks())
+
+
+def to_arrow(values: np.ndarray) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def text_array(texts: Sequence[str]) -> pa.Array:
+    """
+    >>> text_array(["é", "", "007"]).to_pylist()
+    ['é', '', '007']
+    """
+    encoded = [text.encode(errors="surrogateescape") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))

@@ -1,0 +1,51 @@
+"""The centres of the roles and their numbers: found afresh, or carried on from an earlier run."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from s2g_dist.maths.clusters import assign, choose_count, find_centres, settle
+
+MOST_ROLES = 256
+# Centres follow their members only a little in a night, or roles would creep.
+_ROUNDS_PER_NIGHT = 2
+# A new role needs this share of the nodes, all farther from every centre than nearly any node was before.
+_FOUNDING_SHARE, _REACH_QUANTILE, _BEYOND_REACH = 0.01, 0.999, 1.1
+
+
+class Roles(NamedTuple):
+    centres: np.ndarray
+    numbers: np.ndarray
+    #: One value each: the first number that no run of this space has used, and how far from a centre nodes lie.
+    next_number: np.ndarray
+    reach: np.ndarray
+
+
+def fresh_roles(points: np.ndarray, degrees: np.ndarray, count: int | None, seed: int) -> Roles:
+    """Numbered by ascending degree. `points` are means in random order; a `count` of None chooses."""
+    centres = find_centres(points, count or choose_count(points, seed), seed)
+    nearest = assign(points, centres).nearest
+    size = np.bincount(nearest, np.log1p(degrees), len(centres)) / np.bincount(nearest, None, len(centres)).clip(1)
+    return _roles(points, centres[np.argsort(size, kind="stable")], np.arange(len(centres)), len(centres))
+
+
+def carried_roles(points: np.ndarray, before: Roles, count: int | None, seed: int) -> Roles:
+    centres, numbers, next_number = before.centres, before.numbers, int(before.next_number[0])
+    while count and len(centres) > count:
+        smallest = np.bincount(assign(points, centres).nearest, minlength=len(centres)).argmin()
+        centres, numbers = np.delete(centres, smallest, axis=0), np.delete(numbers, smallest)
+    while len(centres) < (count or MOST_ROLES):
+        distance = assign(points, centres).distance
+        far = distance > (np.quantile(distance, 0.9) if count else _BEYOND_REACH * before.reach[0] + 1e-3)
+        if not far.any() or (not count and far.mean() < _FOUNDING_SHARE):
+            break
+        groups = find_centres(points[far], 4, seed)
+        largest = np.bincount(assign(points[far], groups).nearest).argmax()
+        centres, numbers = np.vstack([centres, groups[largest]]), np.append(numbers, next_number)
+        next_number += 1
+    return _roles(points, settle(points, centres, _ROUNDS_PER_NIGHT), numbers, next_number)
+
+
+def _roles(points: np.ndarray, centres: np.ndarray, numbers: np.ndarray, next_number: int) -> Roles:
+    reach = np.quantile(assign(points, centres).distance, _REACH_QUANTILE)
+    return Roles(centres, numbers, np.array([next_number]), np.array([reach]))

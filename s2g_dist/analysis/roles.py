@@ -1,0 +1,75 @@
+"""roles/: centres are fitted on a bounded sample, and every file of gaussian/ is then assigned by a task."""
+
+import functools
+
+import numpy as np
+
+from s2g_dist.analysis.role_centres import Roles, carried_roles, fresh_roles
+from s2g_dist.maths.clusters import assign, confidence
+from s2g_dist.maths.random import generator
+from s2g_dist.store.graph import NODES_PER_PART, Graph
+from s2g_dist.store.manifest import File, Stage
+from s2g_dist.store.run import Run, matrix
+from s2g_dist.store.writer import RunWriter
+from s2g_dist.tasks import Tasks, on_one_host
+
+_SAMPLE = 30_000
+
+
+def find_roles(writer: RunWriter, tasks: Tasks, previous: Run | None) -> Stage:
+    run = writer.run
+    parts = list(enumerate(run.manifest.files("gaussian")))
+    samples = tasks.map("sampling means", functools.partial(_sample, run), parts)
+    roles = on_one_host(tasks, "role centres", _fit, run, samples, previous)
+    assigned = tasks.map("roles/", functools.partial(_assign, run, roles), parts)
+    model, count = on_one_host(tasks, "role model", _write_model, run, roles, [found for _, found in assigned])
+
+    asked = run.settings.roles.count
+    chosen_by = "roles.count" if asked != "auto" else "the previous run" if previous else "silhouette width"
+    short = f"roles.count is {asked}, but the graph has only {count} distinct role(s)."
+    return Stage(
+        files=[*(part for part, _ in assigned), model],
+        figures={"count": count, "chosen_by": chosen_by},
+        warnings=[] if asked in ("auto", count) else [short],
+    )
+
+
+def _sample(run: Run, part: tuple[int, File]) -> File:
+    """Nodes are drawn by their place in class order, so that their names do not matter."""
+    graph, (number, file) = Graph.open(run), part
+    nodes = len(graph.degree)
+    drawn = graph.members[generator(run.settings.seed, "roles").choice(nodes, min(_SAMPLE, nodes), replace=False)]
+    turns = np.flatnonzero(drawn // NODES_PER_PART == number)
+    means = matrix(run.folder.read_table(file.path, ["mean"])["mean"])[drawn[turns] % NODES_PER_PART]
+    return run.write_arrays("_work/roles/sample", {"turn": turns, "mean": means, "degree": graph.degree[drawn[turns]]})
+
+
+def _fit(run: Run, samples: list[File], previous: Run | None) -> Roles:
+    pieces = [run.read_arrays(file) for file in samples]
+    turn, means, degrees = (np.concatenate([piece[name] for piece in pieces]) for name in ("turn", "mean", "degree"))
+    points, degrees = means[np.argsort(turn)], degrees[np.argsort(turn)]
+    count = None if run.settings.roles.count == "auto" else run.settings.roles.count
+    seed = int(generator(run.settings.seed, "k-means").integers(2**32))
+    if previous is None:
+        return fresh_roles(points, degrees, count, seed)
+    model = previous.model("roles")
+    return carried_roles(points, Roles(*(model[name] for name in Roles._fields)), count, seed)
+
+
+def _assign(run: Run, roles: Roles, part: tuple[int, File]) -> tuple[File, File]:
+    table = run.folder.read_table(part[1].path, ["node_id", "mean", "uncertainty"])
+    found = assign(matrix(table["mean"]), roles.centres)
+    role, sure = roles.numbers[found.nearest], confidence(found.margin, table["uncertainty"].to_numpy())
+    columns = {"node_id": table["node_id"], "role": role, "confidence": sure.astype(np.float32)}
+    private = {"role": role.astype(np.int32), "distance": found.distance.astype(np.float32)}
+    return run.write_part("roles", part[0], columns), run.write_arrays("_work/roles/assigned", private)
+
+
+def _write_model(run: Run, roles: Roles, assigned: list[File]) -> tuple[File, int]:
+    """A role that no node has any more is left out, which retires its number."""
+    graph, pieces = Graph.open(run), [run.read_arrays(file) for file in assigned]
+    firsts = graph.members[graph.member_start[:-1]]
+    by_class = {f"class_{name}": np.concatenate([piece[name] for piece in pieces])[firsts] for name in pieces[0]}
+    alive = np.isin(roles.numbers, by_class["class_role"])
+    kept = roles._replace(centres=roles.centres[alive], numbers=roles.numbers[alive])
+    return run.write_arrays("_model/roles/roles", {**kept._asdict(), **by_class}), int(alive.sum())

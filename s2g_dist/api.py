@@ -1,0 +1,95 @@
+"""Running s2g from Python, and reading what it wrote."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from s2g_dist.settings import load_settings
+from s2g_dist.store.run import Run
+from s2g_dist.store.tables import TABLES
+
+
+class RunFolder(Mapping[str, pa.Table]):
+    """A run's committed tables by name, as Arrow. Each is read when it is asked for."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._run = Run.open(path)
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The content of manifest.json."""
+        return self._run.manifest.model_dump(mode="json")
+
+    def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        if name not in self:
+            raise KeyError(f"{self._run.folder} has no table '{name}'. It has: {', '.join(self)}.")
+        return self._run.table(name, None if columns is None else list(columns))
+
+    def __getitem__(self, name: str) -> pa.Table:
+        return self.table(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in list(self)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in TABLES if self._run.has(name))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return f"<s2g run at {self._run.folder}, {self._run.manifest.state}: {', '.join(self)}>"
+
+
+def open_run(path: str | Path) -> RunFolder:
+    """Open a run folder, local or by URI. This starts no engine."""
+    return RunFolder(path)
+
+
+def run(
+    edges: Any,
+    out: str | Path,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    config: str | Path | None = None,
+    models: str | Sequence[str] = "gauss",
+    until: str | None = None,
+    run_id: str | None = None,
+    previous: str | Path | None = None,
+    previous_optional: bool = False,
+    overwrite: bool = False,
+) -> RunFolder:
+    """Do what `s2g run` does. A live Spark session or Ray connection is used, and left as it was.
+
+    `edges` is a path, a list of paths, a Spark DataFrame or a GraphFrame. `settings` has dotted or nested keys, and
+    overrides the TOML file `config`. Raises InputError where the command exits with 2, and RunError for 1.
+
+    >>> import pathlib, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> edges = pathlib.Path(folder.name, "edges.csv")
+    >>> _ = edges.write_text("source,target\\nann,bo\\nbo,cy\\n")
+    >>> found = run(edges, f"{folder.name}/run", settings={"similarity.top_k": 1}, until="similarity")
+    >>> found.table("similar", ["node_id", "other_id", "score"]).to_pylist()[0]
+    {'node_id': 'ann', 'other_id': 'cy', 'score': 1.0}
+    >>> list(open_run(f"{folder.name}/run"))
+    ['nodes', 'similar']
+    >>> folder.cleanup()
+    """
+    from s2g_dist.pipeline import Request, execute
+    from s2g_dist.pipeline.request import parse_edges, parse_models, parse_until
+
+    request = Request(
+        edges=parse_edges(edges),
+        out=str(out),
+        settings=load_settings(settings, config),
+        models=parse_models(models),
+        until=parse_until(until),
+        run_id=run_id,
+        previous=None if previous is None else str(previous),
+        previous_optional=previous_optional,
+        overwrite=overwrite,
+    )
+    execute(request)
+    return RunFolder(out)

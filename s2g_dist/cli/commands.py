@@ -1,0 +1,173 @@
+"""The commands and their arguments. Each imports what it needs, so that --help and searches start quickly."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from s2g_dist import __version__
+from s2g_dist.errors import InputError
+from s2g_dist.progress import log
+
+if TYPE_CHECKING:
+    from s2g_dist.settings import Settings
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+Edges = Annotated[list[str], typer.Argument(metavar="EDGES...", help="Files, folders or globs; local or URIs.")]
+Folder = Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="A file of settings.")]
+Sets = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting; may be repeated.")]
+Models = Annotated[str, typer.Option(metavar="NAMES", help="gauss, dngr or gauss,dngr.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _s2g(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Find which nodes of a graph play the same structural role, and how sure that is."""
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    edges: Edges,
+    out: Annotated[str, typer.Option(metavar="RUN", help="The run folder to write.")],
+    config: Config = None,
+    sets: Sets = None,
+    models: Models = "gauss",
+    until: Annotated[str | None, typer.Option(metavar="similarity", help="Stop after similar/.")] = None,
+    run_id: Annotated[str | None, typer.Option(metavar="TEXT", help="The run_id column's value.")] = None,
+    previous: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Keep the space and role numbers of this run.")
+    ] = None,
+    previous_optional: Annotated[
+        bool, typer.Option("--previous-optional", help="Go on if --previous does not exist.")
+    ] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
+) -> None:
+    """Run every stage that is not finished yet."""
+    from s2g_dist.cli.printing import outcome
+    from s2g_dist.pipeline import Request, execute
+    from s2g_dist.pipeline.request import parse_models, parse_until
+
+    request = Request(
+        edges=edges,
+        out=out,
+        settings=_settings(sets, config),
+        models=parse_models(models),
+        until=parse_until(until),
+        run_id=run_id,
+        previous=previous,
+        previous_optional=previous_optional,
+        overwrite=overwrite,
+        half=context.obj,
+    )
+    print(outcome(execute(request)))
+
+
+@app.command()
+def plan(edges: Edges, config: Config = None, sets: Sets = None, models: Models = "gauss", json: Json = False) -> None:
+    """Say how a graph is read and what a run will need."""
+    from s2g_dist.pipeline.preview import preview
+    from s2g_dist.pipeline.request import parse_models
+    from s2g_dist.planning.plan import describe
+
+    found = preview(edges, _settings(sets, config), parse_models(models))
+    for warning in found.warnings:
+        log.warning("%s", warning)
+    print(found.model_dump_json(indent=1) if json else describe(found))
+
+
+@app.command()
+def status(folder: Folder, json: Json = False) -> None:
+    """Show a run's stages, timings and warnings."""
+    from s2g_dist.cli.printing import as_json, status_text
+    from s2g_dist.pipeline.status import status_of
+    from s2g_dist.store.run import Run
+
+    found = status_of(Run.open(folder))
+    print(as_json(found) if json else status_text(found))
+
+
+@app.command()
+def similar(
+    folder: Folder,
+    nodes: Annotated[list[str] | None, typer.Argument(metavar="[NODE]...", help="Node ids.")] = None,
+    seeds: Annotated[str | None, typer.Option(metavar="FILE", help="Rank the whole graph against these ids.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="rolesim|gauss|dngr", help="What to compare.")] = None,
+    k: Annotated[int | None, typer.Option("-k", metavar="N", help="How many results.")] = None,
+    json: Json = False,
+    out: Annotated[str | None, typer.Option(metavar="FILE", help="Write a .csv, .tsv, .json or .parquet file.")] = None,
+) -> None:
+    """List the nodes most like the given ones."""
+    from s2g_dist.analysis.search import find_similar, rank_against_seeds
+    from s2g_dist.cli.printing import deliver
+    from s2g_dist.store.run import Run
+
+    if seeds is None:
+        found = find_similar(Run.open(folder), nodes or [], by=by, k=k)
+    else:
+        from s2g_dist.reading.lists import read_seeds
+
+        found, unknown = rank_against_seeds(Run.open(folder), [*read_seeds(seeds), *(nodes or [])], by=by, k=k)
+        if unknown:
+            log.warning("%d unknown seed(s) left out: %s", len(unknown), ", ".join(map(repr, unknown)))
+    deliver(found, json, out)
+
+
+@app.command()
+def evaluate(
+    folder: Folder,
+    labels: Annotated[str | None, typer.Option(metavar="FILE", help="Rows of a node's id and its class.")] = None,
+    json: Json = False,
+) -> None:
+    """Measure quality, beside a degree-only baseline."""
+    from s2g_dist.analysis import evaluation
+    from s2g_dist.analysis.evaluation_text import format_evaluation
+    from s2g_dist.cli.printing import as_json
+    from s2g_dist.store.run import Run
+
+    figures = evaluation.evaluate(Run.open(folder), labels)
+    print(as_json(figures) if json else format_evaluation(figures))
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Write RUN/report.html."""
+    from s2g_dist.report import render_report
+    from s2g_dist.store.manifest import REPORT
+    from s2g_dist.store.run import Run
+
+    found = Run.open(folder)
+    found.folder.write_bytes(REPORT, render_report(found))
+    print(f"{found.folder}/{REPORT}")
+
+
+@app.command()
+def generate(
+    nodes: Annotated[int, typer.Option(metavar="N", help="How many nodes.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="Where to write edges/ and labels/.")],
+    seed: Annotated[int, typer.Option(metavar="S", help="Seed of the graph.")] = 0,
+) -> None:
+    """Make a heavy-tailed graph with planted roles."""
+    from s2g_dist.stages.generate import write_planted_graph
+
+    print(write_planted_graph(nodes, out, seed))
+
+
+def _settings(sets: list[str] | None, config: Path | None) -> "Settings":
+    from s2g_dist.settings import load_settings
+
+    pairs = [item.partition("=") for item in sets or []]
+    for key, equals, _ in pairs:
+        if not equals:
+            raise InputError(f"--set {key} has no value.\nWrite it as --set {key}=VALUE.")
+    return load_settings({key.strip(): value for key, _, value in pairs}, config)

@@ -1,0 +1,83 @@
+"""Results as text, JSON or a file."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from s2g_dist.errors import InputError
+from s2g_dist.store.folder import Folder, absolute
+from s2g_dist.store.manifest import REPORT
+from s2g_dist.store.run import Run
+from s2g_dist.store.tables import TABLES
+
+_SUFFIXES = (".csv", ".tsv", ".json", ".parquet")
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, indent=1)
+
+
+def outcome(run: Run) -> str:
+    tables = " ".join(f"{name}/" for name in TABLES if run.has(name))
+    report = f"\nReport: {run.folder}/{REPORT}" if "report" in run.manifest.stages else ""
+    return f"Run {run.manifest.run_id} is {run.manifest.state}: {run.folder}\nTables: {tables}{report}"
+
+
+def status_text(status: Mapping[str, Any]) -> str:
+    rows = [
+        [
+            name,
+            stage["state"],
+            "" if stage["seconds"] is None else f"{stage['seconds']:.1f}",
+            stage["progress"] or "",
+        ]
+        for name, stage in status["stages"].items()
+    ]
+    lines = [
+        f"Run {status['run_id']} is {status['state']}.",
+        _aligned([["stage", "state", "seconds", ""], *rows]),
+    ]
+    if status["mode"]:
+        recall = status["recall"]
+        found = f"estimated recall@{recall['at']} {recall['estimate']:.2f}" if recall else "no pair skipped"
+        lines.append(f"Similarity: {status['mode']} mode, {found}.")
+    lines += [f"Warning: {warning}" for warning in status["warnings"]]
+    return "\n".join([*lines, *[f"Error: {status['error']}"] * bool(status["error"])])
+
+
+def deliver(table: pa.Table, wants_json: bool, out: str | None) -> None:
+    """Print a search's rows, or write them in the format that the file's name asks for."""
+    if out is None:
+        rows = [[_cell(value) for value in row.values()] for row in table.to_pylist()]
+        print(as_json(table.to_pylist()) if wants_json else _aligned([table.column_names, *rows]))
+        return
+    parent, _, name = absolute(out).rpartition("/")
+    folder, suffix = Folder(parent or "/"), PurePosixPath(name).suffix.lower()
+    if wants_json and suffix in set(_SUFFIXES) - {".json"}:
+        raise InputError(f"--json and --out {name} ask for different formats.\nDrop one of them.")
+    if wants_json or suffix == ".json":
+        folder.write_bytes(name, as_json(table.to_pylist()).encode())
+    elif suffix == ".parquet":
+        folder.write_table(name, table)
+    elif suffix in _SUFFIXES:
+        from pyarrow import csv
+
+        with folder.create(name) as stream:
+            csv.write_csv(table, stream, csv.WriteOptions(delimiter="\t" if suffix == ".tsv" else ","))
+    else:
+        raise InputError(f"Cannot tell the format of --out {name}.\nEnd the name with {', '.join(_SUFFIXES)}.")
+    print(f"{len(table):,} rows in {folder}/{name}")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return str(value) if str(value).isprintable() else repr(value)  # an id must not steer the terminal
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,154 @@
+"""scikit-learn-style estimators for graphs that fit in memory. They run the same stages on threads.
+
+A graph is a square SciPy sparse matrix or a NetworkX graph. Results have a row per node, in the order of `nodes_`.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from s2g_dist.errors import InputError
+from s2g_dist.pipeline import run_in_process
+from s2g_dist.reading.in_memory import edge_table
+from s2g_dist.settings import Settings, flatten, load_settings
+from s2g_dist.store.run import Run, matrix
+
+_DEFAULTS = Settings()
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Estimator(BaseEstimator):
+    #: None follows a NetworkX graph, and takes a matrix as undirected.
+    directed: bool | None = None
+    seed: int = _DEFAULTS.seed
+    #: Any further settings, by dotted key.
+    settings: Mapping[str, Any] | None = None
+    #: Threads; None or -1 takes every core. Results do not depend on it.
+    n_jobs: int | None = None
+
+    #: The section of the settings that the other parameters belong to, and the last stage to run.
+    _section: ClassVar[str]
+
+    @contextmanager
+    def _fitted(self, graph: Any) -> Iterator[Run]:
+        model = "dngr" if self._section == "dngr" else "gauss"
+        edges, nodes, is_directed = edge_table(graph, need_weights=model == "dngr")
+        if self.n_jobs not in (None, -1) and not (isinstance(self.n_jobs, int) and self.n_jobs > 0):
+            raise InputError(f"n_jobs is {self.n_jobs!r}.\nGive a number of threads, or None for every core.")
+        threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else os.cpu_count() or 1
+        with tempfile.TemporaryDirectory(prefix="s2g-") as folder:
+            yield run_in_process(edges, folder, self._chosen(is_directed), model, threads, until=self._section)
+        self.nodes_ = nodes
+
+    def _chosen(self, is_directed: bool) -> Settings:
+        named = {"seed": self.seed, "input.directed": is_directed if self.directed is None else self.directed}
+        for name, value in self.get_params(deep=False).items():
+            if name not in _Estimator.__dataclass_fields__:
+                named[f"{self._section}.{name}"] = value
+        further = flatten(self.settings or {})
+        for key in further:
+            if key in named:
+                raise InputError(f"{key} is in settings.\nUse the parameter '{key.rpartition('.')[2]}' for it.")
+            if key.startswith(("input.", "roles.", "profile.", "spark.", "ray.")):
+                raise InputError(f"{key} has no meaning for an estimator.\nDrop it, or use s2g_dist.run.")
+        return load_settings({**named, **further})
+
+
+def _in_node_order(run: Run, table: str) -> Any:
+    return run.table(table).sort_by("node_id")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RoleSim(_Estimator):
+    """Each node's most similar nodes.
+
+    After `fit`: `neighbours_` (positions in `nodes_`) and `scores_`, of shape (nodes, top_k) and best first,
+    and `twin_class_`. Where a node has fewer results, they are padded with -1 and NaN.
+
+    >>> import networkx as nx
+    >>> RoleSim(top_k=1).fit(nx.path_graph(5)).neighbours_[:2].tolist()
+    [[4], [3]]
+    """
+
+    top_k: int = _DEFAULTS.similarity.top_k
+    beta: float = _DEFAULTS.similarity.beta
+    iterations: int = _DEFAULTS.similarity.iterations
+    mode: str = _DEFAULTS.similarity.mode
+    matching: str = _DEFAULTS.similarity.matching
+
+    _section = "similarity"
+
+    def fit(self, graph: Any, y: None = None) -> Self:
+        with self._fitted(graph) as run:
+            self.twin_class_ = _in_node_order(run, "nodes")["twin_class"].to_numpy()
+            similar = run.table("similar")
+            shape = len(self.twin_class_), run.settings.similarity.top_k
+        self.neighbours_, self.scores_ = np.full(shape, -1), np.full(shape, np.nan, np.float32)
+        at = similar["node_id"].to_numpy(), similar["rank"].to_numpy() - 1
+        self.neighbours_[at], self.scores_[at] = similar["other_id"].to_numpy(), similar["score"].to_numpy()
+        return self
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Struc2Gauss(_Estimator):
+    """A Gaussian per node. Nodes in the same structural role get close means.
+
+    After `fit`: `embedding_` (the means), `variance_` and `uncertainty_`.
+
+    >>> import networkx as nx
+    >>> Struc2Gauss(dim=8).fit_transform(nx.karate_club_graph()).shape
+    (34, 8)
+    """
+
+    dim: int = _DEFAULTS.gauss.dim
+    energy: str = _DEFAULTS.gauss.energy
+    covariance: str = _DEFAULTS.gauss.covariance
+    objective: str = _DEFAULTS.gauss.objective
+    epochs: int = _DEFAULTS.gauss.epochs
+
+    _section = "gauss"
+
+    def fit(self, graph: Any, y: None = None) -> Self:
+        with self._fitted(graph) as run:
+            table = _in_node_order(run, "gaussian")
+        self.embedding_, self.variance_ = matrix(table["mean"]).copy(), matrix(table["variance"]).copy()
+        self.uncertainty_ = table["uncertainty"].to_numpy().copy()
+        return self
+
+    def fit_transform(self, graph: Any, y: None = None) -> np.ndarray:
+        return self.fit(graph).embedding_
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DNGR(_Estimator):
+    """A vector per node. Nodes in the same neighbourhood get a high cosine. Weights count.
+
+    After `fit`: `embedding_`.
+
+    >>> import networkx as nx
+    >>> DNGR(layers=(16, 4)).fit_transform(nx.karate_club_graph()).shape
+    (34, 4)
+    """
+
+    layers: tuple[int, ...] = _DEFAULTS.dngr.layers
+    alpha: float = _DEFAULTS.dngr.alpha
+    steps: int = _DEFAULTS.dngr.steps
+    noise: float = _DEFAULTS.dngr.noise
+    epochs: int = _DEFAULTS.dngr.epochs
+    reducer: str = _DEFAULTS.dngr.reducer
+
+    _section = "dngr"
+
+    def fit(self, graph: Any, y: None = None) -> Self:
+        with self._fitted(graph) as run:
+            self.embedding_ = matrix(_in_node_order(run, "dngr")["vector"]).copy()
+        return self
+
+    def fit_transform(self, graph: Any, y: None = None) -> np.ndarray:
+        return self.fit(graph).embedding_

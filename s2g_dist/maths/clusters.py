@@ -1,0 +1,89 @@
+"""Clusters of means: how many there are, where their centres lie, and how firmly a point belongs."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import erf
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import pairwise_distances, silhouette_score
+
+COUNTS = range(2, 17)
+# The widest silhouette often belongs to a split by degree alone. A finer one that is nearly as wide says more.
+_NEARLY = 0.9
+_AXES, _COMPARED, _JUDGED = 16, 4000, 1500
+
+
+class Assignment(NamedTuple):
+    #: A row of the centres, the distance to it, and the distance to the nearest border with another.
+    nearest: np.ndarray
+    distance: np.ndarray
+    margin: np.ndarray
+
+
+def kmeans(points: np.ndarray, count: int, seed: int, restarts: int = 10) -> KMeans:
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct rows than count
+        return KMeans(min(count, len(points)), n_init=restarts, random_state=seed).fit(points)
+
+
+def principal_coordinates(points: np.ndarray) -> np.ndarray:
+    """Nearly all of the spread lies along a few axes, and k-means is much quicker on those alone."""
+    centred = points - points.mean(axis=0)
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_AXES:]
+
+
+def silhouettes(points: np.ndarray, seed: int) -> dict[int, float]:
+    """By number of clusters. The points are in random order."""
+    reduced = principal_coordinates(points[:_COMPARED])
+    away, widths = pairwise_distances(reduced[:_JUDGED]), {}
+    for count in COUNTS:
+        labels = kmeans(reduced, count, seed, restarts=3).labels_[:_JUDGED]
+        if len(np.unique(labels)) == count < len(labels):
+            widths[count] = float(silhouette_score(away, labels, metric="precomputed"))
+    return widths
+
+
+def choose_count(points: np.ndarray, seed: int) -> int:
+    distinct = len(np.unique(points[:_COMPARED], axis=0))
+    widths = {count: width for count, width in silhouettes(points, seed).items() if count <= distinct}
+    best = max(widths.values(), default=0)
+    return max((count for count, width in widths.items() if width >= _NEARLY * best), default=1)
+
+
+def find_centres(points: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """At most `count`: there cannot be more than distinct points."""
+    count = min(count, len(np.unique(points, axis=0)))
+    labels = kmeans(principal_coordinates(points), count, seed).labels_
+    return settle(points, np.array([points[labels == label].mean(axis=0) for label in np.unique(labels)]), 30)
+
+
+def settle(points: np.ndarray, centres: np.ndarray, rounds: int) -> np.ndarray:
+    """Lloyd's rounds. A centre without points stays where it is, so each keeps its meaning."""
+    centres, before = centres.copy(), None
+    for _ in range(rounds):
+        nearest = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+        if np.array_equal(nearest, before):
+            break
+        for row in np.unique(before := nearest):
+            centres[row] = points[nearest == row].mean(axis=0)
+    return centres
+
+
+def assign(points: np.ndarray, centres: np.ndarray) -> Assignment:
+    squares, rows = cdist(points, centres, "sqeuclidean"), np.arange(len(points))
+    nearest = squares.argmin(axis=1)
+    own = squares[rows, nearest]
+    margins = (squares - own[:, None]) / np.maximum(2 * cdist(centres, centres)[nearest], 1e-12)
+    margins[rows, nearest] = np.inf
+    return Assignment(nearest, np.sqrt(own), margins.min(axis=1))
+
+
+def confidence(margin: np.ndarray, uncertainty: np.ndarray) -> np.ndarray:
+    """The chance that a normal step whose mean length is `uncertainty` falls short of the border.
+
+    >>> confidence(np.array([0.0, 1.0, 9.0]), np.ones(3)).round(2).tolist()
+    [0.0, 0.58, 1.0]
+    """
+    return erf(margin / np.maximum(np.sqrt(np.pi) * uncertainty, 1e-12))

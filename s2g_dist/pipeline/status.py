@@ -1,0 +1,33 @@
+"""Where a run stands, from its manifest."""
+
+from typing import Any
+
+from s2g_dist.pipeline.steps import steps_of
+from s2g_dist.store.run import Run
+
+
+def status_of(run: Run) -> dict[str, Any]:
+    manifest, stages = run.manifest, {}
+    waiting = {"running": "running", "failed": "failed"}.get(manifest.state, "pending")
+    for name in ("snapshot", "graph", *(step.name for step in steps_of(manifest))):
+        if stage := manifest.stages.get(name):
+            stages[name] = {"state": "done", "seconds": stage.seconds, "progress": None}
+        else:
+            stages[name] = {"state": waiting, "seconds": None, "progress": _progress(run, name)}
+            waiting = "pending"
+    similarity = run.figures("similarity") if "similarity" in manifest.stages else {}
+    return {
+        **manifest.model_dump(include={"run_id", "state", "error", "space_id", "started_at", "warnings"}),
+        "mode": similarity.get("mode"),
+        "recall": similarity.get("recall"),
+        "stages": stages,
+    }
+
+
+def _progress(run: Run, stage: str) -> str | None:
+    saved = [each.figures for name, each in run.manifest.checkpoints.items() if name.startswith(stage)]
+    if not saved:
+        return None
+    if stage == "similarity":
+        return f"{len(saved[0]['rounds'])} round(s) saved"
+    return f"{sum(len(figures['loss']) for figures in saved)} epoch(s) saved"

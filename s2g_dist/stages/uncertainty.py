@@ -1,0 +1,54 @@
+"""Each class's uncertainty, from its mean movement over thinned copies of the graph."""
+
+import functools
+
+import numpy as np
+
+from s2g_dist.maths.gaussian.uncertainty import LOTS, Placement, fit_placement, movement
+from s2g_dist.maths.random import generator
+from s2g_dist.stages.graph import class_graph
+from s2g_dist.store.graph import Graph
+from s2g_dist.store.manifest import File
+from s2g_dist.store.run import Run
+from s2g_dist.tasks import on_one_host
+from s2g_dist.training.server import Client, Server
+
+_DEALS = 2
+_SAMPLE = 8192
+
+
+def estimate_uncertainty(run: Run, server: Server, table: str) -> File:
+    """A file with `uncertainty` per class. The server's `table` starts with the trained means."""
+    (placement,) = server.step(functools.partial(_fit, run), [table])
+    copies = server.map("uncertainty", functools.partial(_move, run, placement), range(_DEALS * LOTS))
+    return on_one_host(server, "uncertainty", _average, run, copies)
+
+
+def _sample(run: Run) -> np.ndarray:
+    """The classes of random nodes, so with repeats."""
+    twin_class = Graph.open(run).twin_class
+    random = generator(run.settings.seed, "uncertainty sample")
+    return twin_class[random.choice(len(twin_class), min(_SAMPLE, len(twin_class)), replace=False)]
+
+
+def _fit(run: Run, client: Client, table: str) -> Placement:
+    index = run.model("index")
+    classes = np.union1d(_sample(run), index["landmarks"])
+    means = client.pull({table: classes})[table][:, : run.settings.gauss.dim]
+    return fit_placement(index["signatures"][classes], means, index["signatures"][index["landmarks"]])
+
+
+def _move(run: Run, placement: Placement, copy: int) -> File:
+    graph, (deal, lot) = class_graph(run), divmod(copy, LOTS)
+    lots = generator(run.settings.seed, "uncertainty", deal).integers(LOTS, size=len(graph.neighbours), dtype=np.uint8)
+    moved = movement(graph, run.model("index")["signatures"], placement, _sample(run), lots != lot)
+    return run.write_arrays("_work/uncertainty/copy", {"moved": moved})
+
+
+def _average(run: Run, copies: list[File]) -> File:
+    total, count = np.zeros((2, run.figures("graph")["classes"]), np.float32)
+    for file in copies:
+        moved = run.read_arrays(file)["moved"]
+        total += np.nan_to_num(moved)
+        count += ~np.isnan(moved)
+    return run.write_arrays("_work/uncertainty/mean", {"uncertainty": total / count})

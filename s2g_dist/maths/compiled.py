@@ -11,6 +11,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ANY_ORDER = {"reassoc", "contract", "nsz"}
 
 
@@ -24,8 +25,8 @@ def bare(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """For small helpers of inner loops. They must allocate nothing."""
-    return _compile(function, _nrt=False, forceinline=True)
+    """For helpers of kernels. They must allocate nothing, and Python can call only their `py_func`."""
+    return _helper(function)
 
 
 def summing(function: Function) -> Function:
@@ -34,11 +35,16 @@ def summing(function: Function) -> Function:
 
 
 def summing_inlined(function: Function) -> Function:
-    return _compile(function, fastmath=_ANY_ORDER, _nrt=False, forceinline=True)
+    return _helper(function, fastmath=_ANY_ORDER)
+
+
+def _helper(function: Function, **options: Any) -> Function:
+    # Leaving out the wrapper for Python saves much compiling.
+    return numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **_COMMON, **options)
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+    compiled = numba.njit(function, **_COMMON, **options)
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     if folder and not numba.config.DISABLE_JIT:
         callers_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder

@@ -8,16 +8,22 @@ import numpy as np
 
 from s2g_dist.store.run import Run
 
-CLASSES_PER_BLOCK = 4096
+_MOST_PER_BLOCK = 4096
 LANDMARKS = 128
 PROBES = 16
+
+
+def block_bounds(classes: int) -> np.ndarray:
+    """Where the index's order is cut. Blocks are equal and come in fours, so that a few workers end together."""
+    count = 1 if classes <= _MOST_PER_BLOCK else 4 * -(-classes // (4 * _MOST_PER_BLOCK))
+    return np.arange(count + 1) * classes // count
 
 
 def block_rows(run: Run, classes: np.ndarray, *names: str) -> list[np.ndarray]:
     """Rows of the named arrays for some classes, in the order given."""
     order, files = run.model("index")["order"], run.manifest.files("_model/blocks")
     block_of = np.empty(len(order), np.int32)
-    block_of[order] = np.arange(len(order)) // CLASSES_PER_BLOCK
+    block_of[order] = np.repeat(np.arange(len(files)), np.diff(block_bounds(len(order))))
     by_block = np.argsort(block_of[classes], kind="stable")
     pieces = []
     for number in np.unique(block_of[classes]):

@@ -39,7 +39,7 @@ def train_block(table: np.ndarray, examples: Examples, rules: Rules, passes: int
             for turn in range(examples.near.shape[1]):
                 counter += 1
                 closer, farther, share = draw(examples, at, turn, mix(counter))
-                if share == 0 or closer == farther or farther == anchor or closer == anchor:
+                if share == 0 or closer == farther or anchor in (closer, farther):
                     continue
                 margin = rules.margin * share
                 if is_spherical:

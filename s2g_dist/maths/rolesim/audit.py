@@ -22,7 +22,7 @@ def recall_of(member: int, listed: np.ndarray, last: Scorer, before: Scorer | No
     which shows most of what the estimates got wrong.
     """
     everyone = np.arange(len(last.scores.prototype), dtype=np.int32)
-    row = _row(last, member, everyone).astype(np.int32)
+    row = score_list(last, member, everyone).astype(np.int32)
     row[member] = -1
     best = np.argsort(-row, kind="stable")[: min(_SHORTLIST, len(row) - 1)]
     shortlist = np.union1d(best, listed).astype(np.int32)
@@ -30,12 +30,6 @@ def recall_of(member: int, listed: np.ndarray, last: Scorer, before: Scorer | No
     scores = row[shortlist] if deeper is None else deeper.astype(np.int32)
     bar = np.sort(scores)[-len(listed)] - RECALL_SLACK * ONE
     return float(np.mean(scores[np.searchsorted(shortlist, listed)] >= bar))
-
-
-def _row(scorer: Scorer, member: int, partners: np.ndarray) -> np.ndarray:
-    scores = np.empty(len(partners), np.uint16)
-    score_list(scorer, np.int32(member), partners, scores)
-    return scores
 
 
 def _rescored(before: Scorer, member: int, partners: np.ndarray) -> np.ndarray | None:
@@ -53,7 +47,7 @@ def _rescored(before: Scorer, member: int, partners: np.ndarray) -> np.ndarray |
     width = whole_tiles(size)
     values = np.zeros((len(own), width), np.uint16)
     for at, neighbour in enumerate(own):
-        values[at, : len(columns)] = _row(before, neighbour, columns)
+        values[at, : len(columns)] = score_list(before, neighbour, columns)
     high = np.zeros(width, np.int64)
     high[np.searchsorted(columns, own)] = width
     band = Band(np.zeros(width, np.int64), high, np.concatenate([[0], np.cumsum(high)]))
@@ -61,4 +55,4 @@ def _rescored(before: Scorer, member: int, partners: np.ndarray) -> np.ndarray |
     small = Adjacency(np.concatenate([[0], np.cumsum(lengths)]), neighbours.astype(np.int32), sides)
     table = Table(band, values.ravel(), padded_degrees(lengths), np.float32(0), np.float32(0))
     scorer = new_scorer(small, dense_scores(table, size), before.rule)
-    return _row(scorer, len(columns), np.arange(len(columns) + 1, size, dtype=np.int32))
+    return score_list(scorer, len(columns), np.arange(len(columns) + 1, size, dtype=np.int32))

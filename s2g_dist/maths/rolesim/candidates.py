@@ -11,12 +11,10 @@ import numpy as np
 
 from s2g_dist.maths.compiled import bare, inlined, kernel
 from s2g_dist.maths.random import below, mix
-from s2g_dist.maths.rolesim.pairs import Scorer, quantile, score_list, span
+from s2g_dist.maths.rolesim.pairs import NOBODY, quantile, span
 from s2g_dist.maths.rolesim.signatures import distances
 from s2g_dist.maths.rolesim.twins import Adjacency
 
-#: Pads a row of candidates, and sorts last.
-NOBODY = 2**31 - 1
 # Above this degree the budget shrinks, since a pair costs the product of its degrees.
 _FULL_BUDGET_DEGREE = 16
 _POOL_PER_CANDIDATE = 8
@@ -140,13 +138,3 @@ def _through_neighbours(
                 for at in range(max(place - 1, begin), min(place + 1, begin + size)):
                     count = _add(row, count, graph.neighbours[at], seen, low, high)
     return count
-
-
-@bare
-def score_candidates(scorer: Scorer, members: np.ndarray, candidates: np.ndarray, out: np.ndarray) -> None:
-    """Score each member against its row of candidates, which is sorted."""
-    for at, member in enumerate(members):
-        count = candidates.shape[1]
-        while count and candidates[at, count - 1] == NOBODY:
-            count -= 1
-        score_list(scorer, member, candidates[at, :count], out[at])

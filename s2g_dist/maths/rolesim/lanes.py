@@ -1,19 +1,21 @@
-"""Vectors of sixteen uint16 for kernels that score sixteen pairs at once.
+"""Vectors of LANES uint16, for kernels that score that many pairs at once.
 
 The optimiser does not vectorise a matching by itself. These are plain LLVM vector operations, so they
-compile to whatever the CPU has: AVX2, SSE or NEON. Masks are all ones for true and zero for false.
+compile to whatever the CPU has: AVX-512, AVX2, SSE or NEON. Masks are all ones for true and zero for false.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
+LANES = 32
+_CACHE_LINE = 64
 
 _SHORT, _INT = ir.IntType(16), ir.IntType(32)
 _VECTOR = ir.VectorType(_SHORT, LANES)
@@ -33,6 +35,12 @@ class _Model(models.PrimitiveModel):
 _lanes = _Lanes()
 
 
+def aligned(count: int) -> np.ndarray:
+    """Room for `count` uint16, starting at a cache line. A vector that straddles two costs twice as much."""
+    room = np.empty(count + _CACHE_LINE, np.uint16)
+    return room[-room.ctypes.data % _CACHE_LINE // 2 :][:count]
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any = _VECTOR) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
@@ -50,6 +58,19 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=2)
 
     return types.none(array, types.intp, _lanes), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to fetch what load(array, at) will read."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INT(0), _INT(2), _INT(1)])
+
+    return types.none(array, types.intp), emit
 
 
 @intrinsic
@@ -91,16 +112,36 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(typed)
 
 
-def _interleave(first: int) -> Any:
-    picks = [first + lane // 2 + LANES * (lane % 2) for lane in range(LANES)]
-    return _binary(lambda builder, a, b: builder.shuffle_vector(a, b, ir.VectorType(_INT, LANES)(picks)))
+@intrinsic
+def transpose(typing: Any, source: Any, at: Any, step: Any, target: Any, to: Any, stride: Any) -> Any:
+    """A square of LANES rows, `step` apart from `at`, to its transpose, with rows `stride` apart from `to`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def address(first: int, row: int) -> Any:
+            array, start, gap = arguments[first : first + 3]
+            data = context.make_array(signature.args[first])(context, builder, array).data
+            place = builder.gep(data, [builder.add(start, builder.mul(gap, gap.type(row)))])
+            return builder.bitcast(place, _VECTOR.as_pointer())
+
+        half = LANES // 2
+        zips = [[first + lane // 2 + LANES * (lane % 2) for lane in range(LANES)] for first in (0, half)]
+        rows = [builder.load(address(0, row), align=2) for row in range(LANES)]
+        for _ in range(half.bit_length()):  # interleaving the two halves this often transposes
+            rows = [
+                builder.shuffle_vector(rows[row], rows[half + row], ir.VectorType(_INT, LANES)(picks))
+                for row in range(half)
+                for picks in zips
+            ]
+        for row, vector in enumerate(rows):
+            builder.store(vector, address(3, row), align=2)
+
+    return types.none(source, types.intp, types.intp, target, types.intp, types.intp), emit
 
 
 maximum = _binary(lambda builder, a, b: builder.select(builder.icmp_unsigned(">", a, b), a, b))
 equal = _binary(lambda builder, a, b: builder.sext(builder.icmp_unsigned("==", a, b), _VECTOR))
 less = _binary(lambda builder, a, b: builder.sext(builder.icmp_unsigned("<", a, b), _VECTOR))
 without = _binary(lambda builder, a, b: builder.and_(a, builder.not_(b)))
-zip_low, zip_high = _interleave(0), _interleave(LANES // 2)
 
 
 def _operator(function: Callable[..., Any], instruction: str) -> None:

@@ -1,7 +1,7 @@
-"""The weight of a matching, for sixteen score matrices at once.
+"""The weight of a matching, for LANES score matrices at once.
 
-Lane l's matrix has cell (o, i) at cells[offsets[o] + i * LANES + l]. Lanes may differ in size: `sizes[0]` holds
-each lane's number of outer items and `sizes[1]` its inner items. Cells beyond those are ignored.
+Lane l's matrix has cell (r, c) at cells[rows[r] + columns[c] + l]. Lanes may differ in size: `sizes[0]` holds each
+lane's number of rows and `sizes[1]` its columns. Cells beyond those are ignored. It is quickest with few rows.
 """
 
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from s2g_dist.maths.compiled import bare, inlined
 from s2g_dist.maths.rolesim.lanes import (
     LANES,
     accumulate,
+    aligned,
     any_set,
     equal,
     less,
@@ -31,7 +32,8 @@ class Matcher(NamedTuple):
     """The inputs besides the cells, the result, and working space."""
 
     method: int
-    offsets: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
     sizes: np.ndarray
     #: Each call adds its weights to these.
     totals: np.ndarray
@@ -42,138 +44,134 @@ class Matcher(NamedTuple):
 def new_matcher(method: int, longest: int) -> Matcher:
     return Matcher(
         method,
-        offsets=np.zeros(longest, np.int64),
+        rows=np.zeros(longest, np.int64),
+        columns=np.zeros(longest, np.int64),
         sizes=np.zeros((2, LANES), np.uint16),
         totals=np.zeros(LANES, np.int32),
-        vectors=np.zeros(4 * longest * LANES, np.uint16),
+        vectors=aligned((longest + 2) * (longest + 2) * LANES),
         numbers=np.zeros((6, longest + 1), np.int64),
     )
 
 
 @inlined
-def match(matcher: Matcher, cells: np.ndarray, outer: int, inner: int) -> None:
-    """`outer` and `inner` are the largest sizes of any lane. The offsets are used up."""
-    if outer == 0 or inner == 0:
+def match(matcher: Matcher, cells: np.ndarray, height: int, width: int) -> None:
+    """`height` and `width` are the largest sizes of any lane. The matcher's `rows` are used up."""
+    rows, columns, sizes, totals = matcher.rows[:height], matcher.columns[:width], matcher.sizes, matcher.totals
+    if height == 0 or width == 0:
         return
-    if matcher.method == GREEDY:
-        if outer == 1 or inner == 1:
-            _best_cell(cells, matcher.offsets, outer, inner, matcher.sizes, matcher.totals)
-        else:
-            _greedy(cells, matcher.offsets, outer, inner, matcher.sizes, matcher.totals, matcher.vectors)
+    if matcher.method != GREEDY:
+        _lane_by_lane(cells, rows, columns, sizes, totals, matcher.numbers, matcher.method)
+    elif height == 1 or width == 1:
+        _best_cell(cells, rows, columns, sizes, totals)
     else:
-        _lane_by_lane(cells, matcher.offsets, matcher.sizes, matcher.totals, matcher.numbers, matcher.method)
+        _greedy(cells, rows, columns, sizes, totals, matcher.vectors, matcher.numbers[0])
 
 
 @inlined
-def _best_cell(
-    cells: np.ndarray, offsets: np.ndarray, outer: int, inner: int, sizes: np.ndarray, totals: np.ndarray
-) -> None:
+def _best_cell(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray, sizes: np.ndarray, totals: np.ndarray) -> None:
     best = splat(0)
-    for o in range(outer):
-        present = less(splat(o), load(sizes, 0))
-        for i in range(inner):
-            cell = load(cells, offsets[o] + i * LANES)
-            best = maximum(best, cell & present & less(splat(i), load(sizes, LANES)))
+    for r, row in enumerate(rows):
+        present = less(splat(r), load(sizes, 0))
+        for c, column in enumerate(columns):
+            best = maximum(best, load(cells, row + column) & present & less(splat(c), load(sizes, LANES)))
     accumulate(totals, 0, best)
 
 
 @bare
 def _greedy(
     cells: np.ndarray,
-    offsets: np.ndarray,
-    outer: int,
-    inner: int,
+    rows: np.ndarray,
+    columns: np.ndarray,
     sizes: np.ndarray,
     totals: np.ndarray,
     vectors: np.ndarray,
+    slots: np.ndarray,
 ) -> None:
     """Greedy matching with no sort and no branch on a score.
 
-    A cell that is the largest left in both its row and its column is one that the greedy order would take.
-    Each pass takes all such cells, earlier items first among ties.
+    A cell that is the largest left in both its row and its column is one that the greedy order would take. Passes go
+    down and up the unmatched rows in turn, and take such cells. `vectors` starts with each column's largest cell in
+    the rows that this pass has left behind. Each row has a slot there with the same for the rows still ahead, noted
+    by the pass before, so that a whole chain of matches can fall in one pass.
     """
-    width = inner * LANES
-    inner_best, inner_free, outer_best, outer_free = 0, width, 2 * width, 2 * width + outer * LANES
-    zero, taken_mark = splat(0), splat(_TAKEN)
-    for i in range(inner):
-        store(vectors, inner_free + i * LANES, less(splat(i), load(sizes, LANES)))
-        store(vectors, inner_best + i * LANES, zero)
-    for o in range(outer):
-        store(vectors, outer_free + o * LANES, less(splat(o), load(sizes, 0)))
+    zero, one, taken = splat(0), splat(1), splat(_TAKEN)
+    width, left = len(columns) * LANES, len(rows)
+    for c in range(len(columns)):
+        store(vectors, c * LANES, zero)
+    for r in range(left - 1, -1, -1):
+        row, slot, free = rows[r], (r + 1) * (width + LANES), less(splat(r), load(sizes, 0))
+        slots[r] = slot
+        store(vectors, slot + width, free)
+        for c, column in enumerate(columns):
+            behind = load(vectors, c * LANES)
+            store(vectors, slot + c * LANES, behind)
+            store(vectors, c * LANES, maximum(behind, load(cells, row + column) & free))
+    for c in range(len(columns)):
+        store(vectors, c * LANES, without(taken, less(splat(c), load(sizes, LANES))))
 
+    first, step = 0, 1
     while True:
-        for o in range(outer):
-            row, free, best = offsets[o], load(vectors, outer_free + o * LANES), zero
-            for at in range(0, width, LANES):
-                cell = load(cells, row + at)
-                best = maximum(best, cell & load(vectors, inner_free + at))
-                store(vectors, inner_best + at, maximum(load(vectors, inner_best + at), cell & free))
-            store(vectors, outer_best + o * LANES, best)
-        for at in range(0, width, LANES):
-            gone = without(taken_mark, load(vectors, inner_free + at))
-            store(vectors, inner_best + at, load(vectors, inner_best + at) | gone)
-
-        kept, outer_left = 0, zero
-        for o in range(outer):
-            row, free = offsets[o], load(vectors, outer_free + o * LANES)
-            best = load(vectors, outer_best + o * LANES)
-            matched = without(taken_mark, free)
-            for at in range(0, width, LANES):
-                cell, wanted = load(cells, row + at), load(vectors, inner_best + at)
-                mutual = equal(cell, best) & equal(cell, wanted)
-                store(vectors, inner_best + at, wanted | without(mutual, matched))
-                matched = matched | mutual
-            accumulate(totals, 0, best & matched & free)
-            free = without(free, matched)
-            outer_left = outer_left | free
-            offsets[kept] = row
-            store(vectors, outer_free + kept * LANES, free)
-            kept += any_set(free)
-        outer = kept
-
-        inner_left = zero
-        for at in range(0, width, LANES):
-            free = less(load(vectors, inner_best + at), taken_mark)
-            inner_left = inner_left | free
-            store(vectors, inner_free + at, free)
-            store(vectors, inner_best + at, zero)
-        if not any_set(inner_left & outer_left):
+        kept, rows_left = 0, zero
+        for r in range(first, first + left * step, step):
+            row, slot = rows[r], slots[r]
+            best = dominant = place = number = zero
+            for c, column in enumerate(columns):
+                cell, behind = load(cells, row + column), load(vectors, c * LANES)
+                best = maximum(best, without(cell, equal(behind, taken)))
+                cell = without(cell, less(cell, maximum(behind, load(vectors, slot + c * LANES))))
+                number = number + one
+                place = maximum(place, number & less(dominant, cell))
+                dominant = maximum(dominant, cell)
+            free = load(vectors, slot + width)
+            matched = equal(dominant, best) & free
+            accumulate(totals, 0, best & matched)
+            free, place, number = without(free, matched), place & matched, zero
+            store(vectors, slot + width, free)
+            for c, column in enumerate(columns):
+                behind, number = load(vectors, c * LANES), number + one
+                store(vectors, slot + c * LANES, behind)
+                store(vectors, c * LANES, maximum(behind, load(cells, row + column) & free) | equal(number, place))
+            rows[first + kept * step], slots[first + kept * step] = row, slot
+            kept, rows_left = kept + any_set(free), rows_left | free
+        columns_left = zero
+        for c in range(len(columns) if kept else 0):
+            gone = equal(load(vectors, c * LANES), taken)
+            store(vectors, c * LANES, gone)
+            columns_left = columns_left | without(rows_left, gone)
+        if not any_set(columns_left):
             return
+        first, step, left = first + (kept - 1) * step, -step, kept
 
 
 @bare
 def _lane_by_lane(
     cells: np.ndarray,
-    offsets: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
     sizes: np.ndarray,
     totals: np.ndarray,
     space: np.ndarray,
     method: int,
 ) -> None:
     for lane in range(LANES):
-        outer, inner = np.int64(sizes[0, lane]), np.int64(sizes[1, lane])
+        own, other = rows[: sizes[0, lane]], columns[: sizes[1, lane]]
+        if len(own) > len(other):
+            own, other = other, own
         if method == EXACT:
-            totals[lane] += _best_matching(cells, offsets, lane, outer, inner, space)
-        elif outer and inner:
+            totals[lane] += _best_matching(cells[lane:], own, other, space)
+        elif len(own):
             total = 0
-            for o in range(outer):
-                for i in range(inner):
-                    total += cells[offsets[o] + i * LANES + lane]
+            for row in own:
+                for column in other:
+                    total += cells[row + column + lane]
             # SimRank's mean of all cells, scaled as the weight of a matching that covers the longer side.
-            totals[lane] += round(total / min(outer, inner))
-
-
-@inlined
-def _cell(cells: np.ndarray, offsets: np.ndarray, lane: int, row: int, column: int, swapped: bool) -> np.int64:
-    o, i = (column, row) if swapped else (row, column)
-    return np.int64(cells[offsets[o - 1] + (i - 1) * LANES + lane])
+            totals[lane] += round(total / len(own))
 
 
 @bare
-def _best_matching(cells: np.ndarray, offsets: np.ndarray, lane: int, outer: int, inner: int, space: np.ndarray) -> int:
+def _best_matching(cells: np.ndarray, row_starts: np.ndarray, column_starts: np.ndarray, space: np.ndarray) -> int:
     """The Hungarian method by shortest augmenting paths. Rows are the shorter side; both count from 1."""
-    swapped = outer > inner
-    rows, columns = min(outer, inner), max(outer, inner)
+    rows, columns = len(row_starts), len(column_starts)
     row_price, column_price, owner, came_from, slack, seen = 0, 1, 2, 3, 4, 5
     for column in range(columns + 1):
         space[row_price, column] = space[column_price, column] = space[owner, column] = 0
@@ -186,7 +184,7 @@ def _best_matching(cells: np.ndarray, offsets: np.ndarray, lane: int, outer: int
             row, step, nearest = space[owner, current], 1 << 60, 0
             for column in range(1, columns + 1):
                 if not space[seen, column]:
-                    cost = -_cell(cells, offsets, lane, row, column, swapped)
+                    cost = -np.int64(cells[row_starts[row - 1] + column_starts[column - 1]])
                     cost -= space[row_price, row] + space[column_price, column]
                     if cost < space[slack, column]:
                         space[slack, column], space[came_from, column] = cost, current
@@ -205,5 +203,5 @@ def _best_matching(cells: np.ndarray, offsets: np.ndarray, lane: int, outer: int
     weight = 0
     for column in range(1, columns + 1):
         if space[owner, column]:
-            weight += _cell(cells, offsets, lane, space[owner, column], column, swapped)
+            weight += cells[row_starts[space[owner, column] - 1] + column_starts[column - 1]]
     return weight

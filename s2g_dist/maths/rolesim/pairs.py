@@ -6,11 +6,13 @@ import numpy as np
 
 from s2g_dist.maths.compiled import bare, inlined
 from s2g_dist.maths.fixed_point import ONE
-from s2g_dist.maths.rolesim.lanes import LANES
+from s2g_dist.maths.rolesim.lanes import LANES, aligned
 from s2g_dist.maths.rolesim.matching import MEAN, Matcher, match, new_matcher
 from s2g_dist.maths.rolesim.scores import Scores, read_row
 from s2g_dist.maths.rolesim.twins import Adjacency
 
+#: Pads a row of candidates, and sorts last.
+NOBODY = 2**31 - 1
 # Partners are taken in chunks whose cells stay in the CPU's caches.
 _CELLS_PER_CHUNK = 1 << 18
 _MOST_POSITIONS = 1 << 14
@@ -49,7 +51,7 @@ def new_scorer(graph: Adjacency, scores: Scores, rule: Rule) -> Scorer:
         scores,
         rule,
         new_matcher(rule.method, rule.hub_degree),
-        cells=np.empty(max(_CELLS_PER_CHUNK, rule.hub_degree**2 * LANES) + rule.hub_degree * LANES, np.uint16),
+        cells=aligned(max(_CELLS_PER_CHUNK, rule.hub_degree**2 * LANES) + rule.hub_degree * LANES),
         row=np.empty(scores.table.degrees.shape[1], np.uint16),
         positions=np.empty((3, positions), np.int32),
         first_position=np.full(len(scores.prototype), -1, np.int32),
@@ -96,14 +98,30 @@ def finish(weight: np.float32, spanned: np.float32, rule: Rule) -> np.int32:
     return min(np.int32(score), np.int32(ONE))
 
 
-@bare
-def score_list(scorer: Scorer, member: int, partners: np.ndarray, out: np.ndarray) -> None:
+def score_list(scorer: Scorer, member: int, partners: np.ndarray) -> np.ndarray:
     """The next round's scores of a class against int32 `partners`, which are best sorted by degree."""
+    scores = np.empty((1, len(partners)), np.uint16)
+    score_candidates(scorer, np.array([member], np.int32), partners[None], scores)
+    return scores[0]
+
+
+@bare
+def score_candidates(scorer: Scorer, members: np.ndarray, candidates: np.ndarray, out: np.ndarray) -> None:
+    """The same for each member and its row of candidates, which NOBODY may pad."""
+    for at, member in enumerate(members):
+        count = candidates.shape[1]
+        while count and candidates[at, count - 1] == NOBODY:
+            count -= 1
+        _score_member(scorer, member, candidates[at, :count], out[at])
+
+
+@inlined
+def _score_member(scorer: Scorer, member: int, partners: np.ndarray, out: np.ndarray) -> None:
     graph, weights = scorer.graph, scorer.weights
     for at in range(len(partners)):
         weights[at] = 0
     for side in range(graph.sides):
-        done = 0
+        done = np.int64(0)  # a plain 0 would have the callee compiled twice
         while done < len(partners) and span(graph, member, side)[1]:
             done = _score_chunk(scorer, member, side, partners, done)
     for at, partner in enumerate(partners):
@@ -137,7 +155,7 @@ def _score_chunk(scorer: Scorer, member: int, side: int, partners: np.ndarray, b
 
     base = 0
     for first in range(begin, end, LANES):
-        longest = 0
+        longest = np.int64(0)
         for lane in range(LANES):
             other = span(graph, partners[first + lane], side)[1] if first + lane < end else 0
             kept, columns = sample_size(own, other, hub_degree), sample_size(other, own, hub_degree)
@@ -148,7 +166,9 @@ def _score_chunk(scorer: Scorer, member: int, side: int, partners: np.ndarray, b
                 for at in range(base + lane, base + columns * LANES, LANES):
                     scorer.cells[row * stride + at] = scorer.cells[source * stride + at]
         for row in range(rows):
-            matcher.offsets[row] = row * stride + base
+            matcher.rows[row] = row * stride + base
+        for column in range(longest):
+            matcher.columns[column] = column * LANES
         match(matcher, scorer.cells, rows, longest)
         for at in range(first, min(first + LANES, end)):
             other = span(graph, partners[at], side)[1]
@@ -198,7 +218,7 @@ def _fill_row(scorer: Scorer, neighbour: int, cells: np.ndarray) -> None:
     for position in range(len(cells)):
         cells[position] = min(row[np.uint32(prototypes[position])], ceiling)
     if len(near):
-        _overwrite(scorer, neighbour, ONE, cells)
+        _overwrite(scorer, neighbour, np.uint16(ONE), cells)
     for at, other in enumerate(near):
         if other >= 0:
             _overwrite(scorer, other, near_scores[at], cells)

@@ -94,7 +94,7 @@ def _estimate_run(table: Table, row: int, begin: int, end: int, out: np.ndarray)
 def read_row(table: Table, row: int, out: np.ndarray) -> None:
     """A row against every column."""
     low, high, start = table.band.low[row], table.band.high[row], table.band.start[row]
-    _estimate_run(table, row, 0, low, out)
+    _estimate_run(table, row, np.int64(0), low, out)
     for column in range(low, high, LANES):
         store(out, column, load(table.values, start + column - low))
     _estimate_run(table, row, high, table.degrees.shape[1], out)

@@ -8,13 +8,15 @@ import numpy as np
 
 from s2g_dist.maths.compiled import bare, inlined
 from s2g_dist.maths.fixed_point import ONE
-from s2g_dist.maths.rolesim.lanes import LANES, load, splat, store, zip_high, zip_low
+from s2g_dist.maths.rolesim.lanes import LANES, aligned, load, prefetch, splat, store, transpose
 from s2g_dist.maths.rolesim.matching import match
 from s2g_dist.maths.rolesim.pairs import Scorer, finish, quantile, scaled_weight, score_list, span
 from s2g_dist.maths.rolesim.scores import Band, read_row
 
 # Transposing costs the same however few partners a tile has, and its buffer grows with the degree.
 _MOST_TRANSPOSED = 48
+# The runs of this many neighbours of a later partner are fetched while this one is matched.
+_AHEAD, _FETCHED = 1, 64
 
 
 def tile_sizes(band: Band) -> np.ndarray:
@@ -29,24 +31,21 @@ def score_tiles(scorer: Scorer, band: Band, members: np.ndarray, first: int, sto
     columns = scorer.scores.table.degrees.shape[1]
     degrees = scorer.graph.degrees()[members]
     limit = 0 if scorer.scores.near.shape[1] else min(_MOST_TRANSPOSED, scorer.rule.hub_degree // 2)
-    space = np.empty((2 * limit + 1) * LANES * (columns + LANES), np.uint16)
+    space = aligned((2 * limit + 2) * LANES * (columns + LANES))
     change = 0
     for row, tile in zip(range(first * LANES, stop * LANES, LANES), np.split(values, np.cumsum(sizes)), strict=False):
         end = min(band.high[row], len(members))
         if degrees[row : row + LANES].max() <= limit:
             _score_across(scorer, row, end, tile, space)
         else:
-            _score_rows(scorer, members[row:end], tile, space)
+            _score_rows(scorer, members[row:end], tile)
         change += _settle(scorer, row, end, tile)
     return values, change
 
 
-@bare
-def _score_rows(scorer: Scorer, members: np.ndarray, tile: np.ndarray, scores: np.ndarray) -> None:
+def _score_rows(scorer: Scorer, members: np.ndarray, tile: np.ndarray) -> None:
     for lane, member in enumerate(members[:LANES]):
-        score_list(scorer, member, members[lane:], scores)
-        for at in range(len(members) - lane):
-            tile[(lane + at) * LANES + lane] = scores[at]
+        tile.reshape(-1, LANES)[lane : len(members), lane] = score_list(scorer, member, members[lane:])
 
 
 @bare
@@ -54,7 +53,7 @@ def _score_across(scorer: Scorer, row: int, end: int, tile: np.ndarray, space: n
     """The fast way for low degrees, with one class of the tile in each lane.
 
     The rows of the tile's neighbours are gathered once, as [other class][neighbour][lane]. After that, the matrices
-    of all sixteen pairs with a partner are a few contiguous runs, and nothing is copied.
+    of all its pairs with a partner are a few contiguous runs, and nothing is copied.
     """
     graph, matcher, rule = scorer.graph, scorer.matcher, scorer.rule
     degrees = scorer.scores.table.degrees
@@ -63,7 +62,7 @@ def _score_across(scorer: Scorer, row: int, end: int, tile: np.ndarray, space: n
     step = columns | LANES
     rows, cells = space[: LANES * step], space[LANES * step :]
     longest = (np.int64(_largest(own[0])), np.int64(_largest(own[1])))
-    stride = (longest[0] + longest[1]) * LANES
+    stride = (longest[0] + longest[1]) * LANES | LANES  # odd, or all runs would compete for a few cache sets
     for side in range(graph.sides):
         for index in range(longest[side]):
             for lane in range(LANES):
@@ -78,16 +77,23 @@ def _score_across(scorer: Scorer, row: int, end: int, tile: np.ndarray, space: n
     for partner in range(row, end):
         for lane in range(LANES):
             weights[lane] = 0
+        if partner + _AHEAD < end:
+            upcoming = (partner + _AHEAD) * graph.sides
+            for neighbour in graph.neighbours[graph.start[upcoming] : graph.start[upcoming + graph.sides]][:_FETCHED]:
+                for at in range(neighbour * stride, neighbour * stride + (longest[0] + longest[1]) * LANES, LANES):
+                    prefetch(cells, at)
         for side in range(graph.sides):
             start, length = span(graph, partner, side)
             taken = min(length, rule.hub_degree)
             for index in range(taken):
                 neighbour = graph.neighbours[start + quantile(index, taken, length)]
-                matcher.offsets[index] = neighbour * stride + side * longest[0] * LANES
-            store(matcher.sizes, 0, splat(taken))
+                matcher.columns[index] = neighbour * stride + side * longest[0] * LANES
+            for index in range(longest[side]):
+                matcher.rows[index] = index * LANES
+            store(matcher.sizes, LANES, splat(taken))
             for lane in range(LANES):
-                matcher.sizes[1, lane], matcher.totals[lane] = np.int32(own[side][lane]), 0
-            match(matcher, cells, taken, longest[side])
+                matcher.sizes[0, lane], matcher.totals[lane] = np.int32(own[side][lane]), 0
+            match(matcher, cells, longest[side], taken)
             if taken == length:
                 for lane in range(LANES):
                     weights[lane] += np.float32(matcher.totals[lane])
@@ -130,36 +136,13 @@ def unfold(band: Band, first: int, tiles: np.ndarray, values: np.ndarray) -> Non
     while at < len(tiles):
         own, width = band.start[row] - band.low[row], band.high[row] - band.low[row]
         for column in range(row, band.high[row], LANES):
-            _transpose(tiles, at, LANES, values, own + column, width)
+            _transpose(tiles, np.int64(at), np.int64(LANES), values, own + column, width)
             for other in range(column, column + LANES):
                 store(values, band.start[other] + row - band.low[other], load(tiles, at))
                 at += LANES
         row += LANES
 
 
-@inlined
-def _four(a: object, b: object, c: object, d: object) -> tuple[object, object, object, object]:
-    """Interleave four vectors element by element."""
-    low, high, next_low, next_high = zip_low(a, c), zip_high(a, c), zip_low(b, d), zip_high(b, d)
-    return (
-        zip_low(low, next_low),
-        zip_high(low, next_low),
-        zip_low(high, next_high),
-        zip_high(high, next_high),
-    )
-
-
-@inlined
-def _four_rows(source: np.ndarray, at: int, step: int) -> tuple[object, object, object, object]:
-    return _four(load(source, at), load(source, at + step), load(source, at + 2 * step), load(source, at + 3 * step))
-
-
 @bare
 def _transpose(source: np.ndarray, at: int, step: int, target: np.ndarray, to: int, stride: int) -> None:
-    """A square of LANES rows, `step` apart, to its transpose with rows `stride` apart."""
-    a, b = _four_rows(source, at, 4 * step), _four_rows(source, at + step, 4 * step)
-    c, d = _four_rows(source, at + 2 * step, 4 * step), _four_rows(source, at + 3 * step, 4 * step)
-    for quarter in range(4):
-        rows = _four(a[quarter], b[quarter], c[quarter], d[quarter])
-        for index in range(4):
-            store(target, to + (4 * quarter + index) * stride, rows[index])
+    transpose(source, at, step, target, to, stride)

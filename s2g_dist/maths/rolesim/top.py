@@ -4,7 +4,7 @@ import numpy as np
 
 from s2g_dist.maths.compiled import kernel
 from s2g_dist.maths.fixed_point import ONE
-from s2g_dist.maths.rolesim.candidates import NOBODY
+from s2g_dist.maths.rolesim.pairs import NOBODY
 from s2g_dist.maths.rolesim.scores import Table, read_row
 
 #: Classes and their scores, shape (rows, k), best first, padded with -1 and 0.

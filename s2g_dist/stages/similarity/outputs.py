@@ -1,6 +1,7 @@
 """What the last round leaves: similar/, the blocks that training reads, and an estimate of its recall."""
 
 import functools
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -8,11 +9,11 @@ import numpy as np
 from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.random import generator
 from s2g_dist.maths.rolesim.audit import RECALL_AT, recall_of
-from s2g_dist.maths.rolesim.candidates import NOBODY, score_candidates
+from s2g_dist.maths.rolesim.pairs import NOBODY, score_candidates
 from s2g_dist.maths.rolesim.scores import Scores
 from s2g_dist.maths.rolesim.top import Lists, best_in_table, best_of, expand
 from s2g_dist.stages.similarity.rounds import Round
-from s2g_dist.store.blocks import CLASSES_PER_BLOCK
+from s2g_dist.store.blocks import block_bounds
 from s2g_dist.store.graph import NODES_PER_PART, Graph
 from s2g_dist.store.manifest import File
 from s2g_dist.tasks import Tasks, spans
@@ -26,7 +27,7 @@ def output_blocks(final: Round, last: Round, width: int) -> list[Callable[[], li
     """`last` is the round before `final`."""
     graph = final.run.figures("graph")
     per_part = min(NODES_PER_PART, _ROWS_PER_PART // final.run.settings.similarity.top_k)
-    blocks = list(enumerate(spans(graph["classes"], CLASSES_PER_BLOCK)))
+    blocks = list(enumerate(itertools.pairwise(block_bounds(graph["classes"]).tolist())))
     per_task = min(_BLOCKS_PER_TASK, -(-len(blocks) // width))
     return [
         *(functools.partial(_write_similar, final, *part) for part in enumerate(spans(graph["nodes"], per_part))),

@@ -14,7 +14,7 @@ from s2g_dist.maths.rolesim import candidates
 from s2g_dist.maths.rolesim.cost import list_seconds, tile_seconds
 from s2g_dist.maths.rolesim.lanes import LANES
 from s2g_dist.maths.rolesim.matching import EXACT, GREEDY, MEAN
-from s2g_dist.maths.rolesim.pairs import Rule, Scorer, new_scorer
+from s2g_dist.maths.rolesim.pairs import NOBODY, Rule, Scorer, new_scorer, score_candidates
 from s2g_dist.maths.rolesim.scores import Scores, Table, dense_scores, empty_band, padded_degrees
 from s2g_dist.maths.rolesim.tiles import score_tiles, tile_sizes, unfold
 from s2g_dist.maths.rolesim.top import best_of
@@ -175,9 +175,9 @@ def _score_lists(last: Round, first_cell: int, stop_cell: int) -> Piece:
             others = candidates.propose(scorer.graph, scorer.scores.near, members, budget[members], limits, seed)
         others.sort(axis=1)
         scores = np.zeros(others.shape, np.uint16)
-        candidates.score_candidates(scorer, members, others, scores)
+        score_candidates(scorer, members, others, scores)
         lists.append(best_of(others, scores, length))
-        pairs += int((others != candidates.NOBODY).sum())
+        pairs += int((others != NOBODY).sum())
 
     near, scores = (np.concatenate(column) for column in zip(*lists, strict=True))
     arrays = {"members": all_members, "near": near, "scores": scores}

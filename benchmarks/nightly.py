@@ -1,0 +1,97 @@
+"""How well --previous keeps roles and vectors in place while a graph changes."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import GRAPHS, add_sections, arguments, by_id, chosen, edges_of, header, row, run_here
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from s2g_dist.analysis.metrics import kmeans_nmi, nmi
+from s2g_dist.maths.planted import planted_graph
+from s2g_dist.reading.lists import read_labels
+
+NIGHTS, PROMOTED = 10, 20
+
+
+def changed(edges, nodes, random):
+    """1% of the edges are replaced by random ones. Self-loops keep every node in the graph."""
+    real = random.permutation(edges[edges[:, 0] != edges[:, 1]])
+    real[: len(real) // 100] = random.choice(nodes, (len(real) // 100, 2))
+    return np.concatenate([real, np.column_stack([nodes, nodes])])
+
+
+def epinion(data, scratch):
+    random = np.random.default_rng(0)
+    edges = edges_of(run_here(data / GRAPHS["Epinion"], scratch / "read", until="nodes"))
+    first = run_here(edges, scratch / "first")
+    ids, degree = by_id(first, "nodes", "degree")
+    # Each promoted leaf gets the neighbours of one of the hundred largest hubs.
+    promoted = random.choice(ids[degree == 1], PROMOTED, replace=False)
+    both_ways = np.concatenate([edges, edges[:, ::-1]])
+    extra = [
+        [leaf, other]
+        for leaf, hub in zip(promoted, random.permutation(ids[np.argsort(-degree)[:100]]), strict=False)
+        for other in both_ways[both_ways[:, 0] == hub, 1]
+    ]
+    header("Epinion with --previous", "Keep their role", "Promoted in the top 1% of distance", "In a hub's role")
+    for title, today, seed in (
+        ("same graph", edges, 0),
+        ("same graph, other seed", edges, 1),
+        ("1% of edges changed, 20 leaves made hubs", np.concatenate([changed(edges, ids, random), extra]), 0),
+    ):
+        run = run_here(today, scratch / title, {"seed": seed}, previous=str(scratch / "first"))
+        cells = [run.figures("drift")["kept"] / len(ids)]
+        if today is not edges:
+            at, distance, role = (
+                np.searchsorted(ids, promoted),
+                *(by_id(run, "drift", c)[1] for c in ("distance", "role")),
+            )
+            hub_roles = np.unique(role[np.argsort(-degree)[:100]])
+            cells += [(distance[at] >= np.quantile(distance, 0.99)).sum(), np.isin(role[at], hub_roles).sum()]
+        row(title, *cells)
+
+
+def _chain(name, edges, labels, scratch):
+    random, ids = np.random.default_rng(0), np.unique(edges)
+    runs = [run_here(edges, scratch / f"{name}-0")]
+    for night in range(1, NIGHTS):
+        edges = changed(edges, ids, random)
+        runs.append(run_here(edges, scratch / f"{name}-{night}", previous=runs[-1].folder.location))
+    fresh = run_here(edges, scratch / f"{name}-fresh")
+    first, last, anew = (by_id(run, "gaussian", "mean")[1] for run in (runs[0], runs[-1], fresh))
+
+    def f1(model, vectors):
+        splits = (np.random.default_rng(split).random(len(ids)) < 0.7 for split in range(10))
+        return np.mean([model.fit(first[s], labels[s]).score(vectors[~s], labels[~s]) for s in splits])
+
+    plain = LogisticRegression(max_iter=500)
+    row(
+        name,
+        f"{kmeans_nmi(last, labels):.3f} / {kmeans_nmi(anew, labels):.3f}",
+        " / ".join(f"{nmi(by_id(run, 'roles', 'role')[1], labels):.3f}" for run in (runs[-1], fresh)),
+        *(
+            f"{f1(model, first):.3f} / {f1(model, last):.3f}"
+            for model in (plain, make_pipeline(StandardScaler(), plain))
+        ),
+    )
+
+
+def chain(data, scratch):
+    header("Ten nights", "NMI of means: tenth / fresh", "Of roles", "First night's F1: then / tenth", "Standardised")
+    edges, given = np.loadtxt(data / GRAPHS["USA"], np.int64), read_labels(data / "airports/labels-usa-airports.txt")
+    _chain("USA", edges, np.array([given[str(node)] for node in np.unique(edges)]), scratch)
+    _chain("generated, 5,000 nodes", *planted_graph(5000, 0), scratch)
+
+
+SECTIONS = [epinion, chain]
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    add_sections(parser, SECTIONS)
+    options = parser.parse_args()
+    for section in chosen(options, SECTIONS):
+        with tempfile.TemporaryDirectory() as folder:
+            section(options.data, Path(folder))

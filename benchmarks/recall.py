@@ -1,0 +1,116 @@
+"""What the pruned modes find of the true top k, and what sampling a hub's neighbours costs.
+
+Recall@k is the share of a node's k results whose true score is at least the true k-th best minus 0.002.
+"""
+
+import operator
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+from common import GRAPHS, THREADS, add_sections, arguments, chosen, header, row, run_here
+
+from s2g_dist.maths.fixed_point import ONE
+from s2g_dist.maths.rolesim.audit import RECALL_SLACK
+from s2g_dist.maths.rolesim.pairs import new_scorer, score_list
+from s2g_dist.maths.rolesim.scores import read_row
+from s2g_dist.settings import load_settings
+from s2g_dist.stages.graph import class_degrees
+from s2g_dist.stages.similarity.method import choose_method
+from s2g_dist.stages.similarity.rounds import Round, blocks_after
+from s2g_dist.store.blocks import block_rows
+from s2g_dist.store.run import Run
+from s2g_dist.tasks import LocalTasks
+
+DEGREES = {"1": 1, "2": 2, "3–7": 3, "8–31": 8, "32–127": 32, "128+": 128}
+
+
+def similarity(path, out, **settings):
+    return run_here(path, out, {"similarity": {"tolerance": 0, **settings}}, until="similarity")
+
+
+def rounds_of(run, count, **settings):
+    """The run's graph after `count` rounds with other settings. A finished run keeps no whole table."""
+    run = Run(run.folder, run.manifest.model_copy(update={"settings": load_settings({"similarity": settings})}))
+    last = Round(run, choose_method(class_degrees(run), run.settings), 0, [])
+    for number in range(1, count + 1):
+        pieces = LocalTasks(THREADS).map("", operator.call, blocks_after(last, 2 * THREADS, is_final=False))
+        for file in last.files:
+            run.folder.remove(file.path)
+        last = Round(run, last.method, number, [piece.file for piece in pieces])
+    return last
+
+
+def golden(data, scratch):
+    truth = pq.read_table(data / "golden/epinions-top.parquet").to_pandas().astype({"node_id": str, "other_id": str})
+    header("Epinion against the golden file", "Recall@10", "Recall@120", "Own estimate @10")
+    for mode in ("auto", "sparse"):
+        run = similarity(data / GRAPHS["Epinion"], scratch / f"golden-{mode}", mode=mode, top_k=120)
+        found, recalls = run.table("similar").to_pandas().groupby("node_id")["other_id"], []
+        for node, true in truth.groupby("node_id"):
+            scores = true.set_index("other_id")["score"]
+            listed, ranked = scores.reindex(found.get_group(node)).to_numpy(), np.sort(scores.to_numpy())[::-1]
+            recalls.append([np.mean(listed[:k] >= ranked[k - 1] - RECALL_SLACK) for k in (10, 120)])
+        figures = run.figures("similarity")
+        row(figures["mode"], *np.mean(recalls, axis=0).tolist(), figures["recall"]["estimate"])
+
+
+def _compare(data, scratch, name, true_mode, modes):
+    runs = {mode: similarity(data / GRAPHS[name], scratch / f"{name}-{mode}", mode=mode) for mode in modes}
+    degrees = class_degrees(runs[modes[0]])
+    table = rounds_of(runs[modes[0]], 5, mode=true_mode).scores().table
+    runs[modes[0]].host.clear()
+    bucket = np.searchsorted(list(DEGREES.values()), degrees, side="right") - 1
+    scores = np.empty(table.degrees.shape[1], np.uint16)
+    for mode, run in runs.items():
+        (near,), recall = block_rows(run, np.arange(len(degrees)), "near"), np.empty(len(degrees))
+        for member in range(len(degrees)):
+            read_row(table, member, scores)
+            scores[member] = 0
+            bar = np.partition(scores[: len(degrees)], -10)[-10] - RECALL_SLACK * ONE
+            recall[member] = np.mean(scores[near[member, :10]] >= bar)
+        by_degree = [recall[bucket == at].mean().item() if at in bucket else "" for at in range(len(DEGREES))]
+        estimate = run.figures("similarity")["recall"]["estimate"]
+        row(name, f"{mode} against {true_mode}", recall.mean().item(), estimate, *by_degree)
+
+
+def against_full(data, scratch):
+    header("Graph", "Over classes, without twins", "Recall@10", "Own estimate", *DEGREES)
+    for name in ("anybeat", "advogato", "ca-GrQc"):
+        _compare(data, scratch, name, "full", ["sparse", "banded"])
+
+
+def github(data, scratch):
+    header("Graph", "Over classes, without twins", "Recall@10", "Own estimate", *DEGREES)
+    _compare(data, scratch, "GitHub", "banded", ["sparse"])
+
+
+def hubs(data, scratch):
+    """One round's scores among the classes of highest degree, from the same scores of the round before."""
+    header("anybeat: hub_degree", "Pairs with a sampled list", "Mean error", "Largest error")
+    run = similarity(data / GRAPHS["anybeat"], scratch / "hubs", iterations=3, mode="sparse")
+    exact, degrees = rounds_of(run, 2, mode="full").scorer(), class_degrees(run)
+    run.host.clear()
+    largest = np.flatnonzero(degrees >= 64).astype(np.int32)
+
+    def scores(limit):
+        scorer = new_scorer(exact.graph, exact.scores, exact.rule._replace(hub_degree=limit))
+        return np.array([score_list(scorer, member, largest) for member in largest]) / ONE
+
+    unbounded = scores(int(degrees.max()))
+    for limit in (128, 512):
+        sampled = np.maximum.outer(degrees[largest], degrees[largest]) > limit
+        errors = np.abs(scores(limit) - unbounded)[sampled]
+        row(limit, len(errors), f"{errors.mean():.4f}", f"{errors.max():.4f}")
+
+
+SECTIONS = [golden, against_full, github, hubs]
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    add_sections(parser, SECTIONS)
+    options = parser.parse_args()
+    for section in chosen(options, SECTIONS):
+        with tempfile.TemporaryDirectory() as folder:
+            section(options.data, Path(folder))

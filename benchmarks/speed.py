@@ -1,0 +1,191 @@
+"""The speed ratios, on Epinion with default settings. Both sides of each are measured in this one run."""
+
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numba
+import numpy as np
+from common import GRAPHS, THREADS, add_sections, arguments, chosen, header, row, run_here
+from recall import rounds_of
+from scipy.optimize import linear_sum_assignment
+
+from s2g_dist.maths.gaussian.updates import train_block
+from s2g_dist.maths.rolesim import matching
+from s2g_dist.pipeline import Request, execute
+from s2g_dist.pipeline.engines import SparkAndRay
+from s2g_dist.settings import Settings
+from s2g_dist.stages.gauss import examples_of, row_width, rules_for
+from s2g_dist.stages.similarity.rounds import blocks_after
+from s2g_dist.store.folder import Folder
+from s2g_dist.store.manifest import load_manifest
+from s2g_dist.store.run import matrix
+
+SCIPY_PAIRS = 200_000
+
+
+def cpu_seconds(function, *arguments):
+    started = time.process_time()
+    function(*arguments)
+    return time.process_time() - started
+
+
+def matching_kernel(run, scratch):
+    """The fourth round of full mode. Our side includes joining the table and writing the results."""
+    last, pieces = rounds_of(run, 3, mode="full"), []
+    ours = cpu_seconds(lambda: pieces.extend(block() for block in blocks_after(last, 1, is_final=False)))
+    scorer = last.scorer()
+    graph, table = scorer.graph, scorer.scores.table.values.reshape(len(scorer.row), -1)
+    lists = np.split(graph.neighbours, graph.start[1:-1])
+    pairs = np.random.default_rng(0).integers(len(lists), size=(SCIPY_PAIRS, 2)).tolist()
+    table.sum()  # SciPy does not pay for page faults
+
+    def scipy_scores():
+        for first, second in pairs:
+            cells = table[np.ix_(lists[first], lists[second])]
+            cells[linear_sum_assignment(cells, maximize=True)].sum()
+
+    theirs, ours = cpu_seconds(scipy_scores) / SCIPY_PAIRS, ours / sum(piece.pairs for piece in pieces)
+    run.host.clear()
+    row(
+        "Pairs per CPU-second against SciPy", f"{ours * 1e9:.0f} ns", f"{theirs * 1e9:,.0f} ns", f"{theirs / ours:.0f}×"
+    )
+
+
+def vector_instructions(run, scratch):
+    """Compiled afresh, since cached code cannot be inspected."""
+    matcher, copy = matching.new_matcher(matching.GREEDY, 2), numba.njit(matching._greedy.py_func)
+    copy(matcher.vectors, matcher.rows, matcher.columns, *matcher[3:6], matcher.numbers[0])
+    lines = [line for line in copy.inspect_asm(copy.signatures[0]).splitlines() if "pmaxuw" in line or "umax" in line]
+    widest = next((name for name in ("zmm", "ymm", "xmm") if any(name in line for line in lines)), "NEON")
+    row("Vector maxima in the matching's code", f"{len(lines)}, on {widest} registers", "", "")
+
+
+@numba.njit(fastmath=True)
+def plain_triplets(means, variances, sums, triplets, margin, rate):
+    """The usual loop: spherical KL, and AdaGrad on all three Gaussians."""
+    dim = means.shape[1]
+    for anchor, closer, farther in triplets:
+        loss = margin
+        for other, sign in ((closer, 1), (farther, -1)):
+            s, t, gap = variances[anchor], variances[other], np.float32(0)
+            for d in range(dim):
+                gap += (means[anchor, d] - means[other, d]) ** 2
+            loss += sign * (dim * (s - t) ** 2 + gap * (s + t)) / (4 * s * t)
+        if loss > 0:
+            for other, sign in ((closer, 1), (farther, -1)):
+                s, t, gap = variances[anchor], variances[other], np.float32(0)
+                slope = sign * (s + t) / (2 * s * t)
+                own = np.float32(slope * rate / np.sqrt(sums[anchor]))
+                theirs = np.float32(slope * rate / np.sqrt(sums[other]))
+                for d in range(dim):
+                    apart = means[anchor, d] - means[other, d]
+                    gap += apart * apart
+                    means[anchor, d] -= own * apart
+                    means[other, d] += theirs * apart
+                for at, mine, yours in ((anchor, s, t), (other, t, s)):
+                    sums[at] += slope * slope * gap
+                    step = sign * (dim / yours - (dim * yours + gap) / mine**2) / 4 * rate / dim / np.sqrt(sums[at])
+                    variances[at] = min(max(mine - step, 0.5), 2.0)
+
+
+def _blocks(run):
+    """Each block's rows and examples. The rows hold the trained means."""
+    chosen, graph = run.settings.gauss, run.model("graph")
+    means = matrix(run.table("gaussian")["mean"])[graph["members"][graph["member_start"][:-1]]]
+    table = np.ones((len(means), row_width(chosen)), np.float32)
+    table[:, : chosen.dim] = means
+    for file in run.manifest.files("_model/blocks"):
+        classes, examples = examples_of(run, run.read_arrays(file), np.random.default_rng(0))
+        yield table, classes, examples
+
+
+def _kernel_seconds(run):
+    """Per triplet."""
+    rules, passes, seconds, triplets = rules_for(run.settings.gauss), run.settings.gauss.samples, 0, 0
+    for table, classes, examples in _blocks(run):
+        train_block(table[classes], examples, rules, 0, 0)
+        seconds += cpu_seconds(train_block, table[classes], examples, rules, passes, 0)
+        triplets += examples.near.size * passes
+    return seconds / triplets, triplets
+
+
+def gaussian_kernel(run, scratch):
+    chosen, (table, _, _) = run.settings.gauss, next(_blocks(run))
+    state = table[:, : chosen.dim].copy(), *np.ones((2, len(table)), np.float32)
+    triplets = np.random.default_rng(0).integers(len(table), size=(5_000_000, 3))
+    plain_triplets(*state, triplets[:1], 1.0, chosen.learning_rate)
+    plain = cpu_seconds(plain_triplets, *state, triplets, 1.0, chosen.learning_rate) / len(triplets)
+    ours, _ = _kernel_seconds(run)
+    row("Gaussian kernel against a plain loop", f"{ours * 1e9:.0f} ns", f"{plain * 1e9:.0f} ns", f"{plain / ours:.1f}×")
+
+
+class Timed(SparkAndRay):
+    """Real engines that note, by stage, the time in jobs of several tasks."""
+
+    def __init__(self, settings, folder):
+        super().__init__(settings)
+        self.folder, self.divided, self.seen = folder, defaultdict(float), set()
+
+    def _timed(self, engine):
+        if engine not in self.seen:
+            self.seen.add(engine)
+            for name in {"map", "step"} & set(dir(engine)):
+                setattr(engine, name, self._noting(getattr(engine, name)))
+        return engine
+
+    def _noting(self, method):
+        def call(*arguments):
+            manifest, started = load_manifest(self.folder), time.monotonic()
+            result = method(*arguments)
+            if len(arguments[-1]) > 1 and manifest and arguments[0] != "clearing scratch files":
+                self.divided[len(manifest.stages)] += time.monotonic() - started
+            return result
+
+        return call
+
+    def spark(self):
+        return self._timed(super().spark())
+
+    def ray(self):
+        return self._timed(super().ray())
+
+
+def engines(run, scratch):
+    def round_seconds(each):
+        return sum(record["seconds"] for record in each.figures("similarity")["rounds"])
+
+    edges, timed, started = run.manifest.inputs, Timed(Settings(), Folder(str(scratch / "engines"))), time.monotonic()
+    real = execute(Request(edges, str(scratch / "engines"), Settings()), timed)
+    whole = time.monotonic() - started
+    spark, threads = round_seconds(real), round_seconds(run_here(edges, scratch / "threads", until="similarity"))
+    row(f"Rounds on Spark against {THREADS} threads", f"{spark:.1f} s", f"{threads:.1f} s", f"{spark / threads:.2f}×")
+
+    # The first epoch also loads the kernel and places the first means.
+    per_triplet, triplets = _kernel_seconds(run)
+    through_ray, alone = real.figures("gauss")["epoch_seconds"][-1] * THREADS, per_triplet * triplets
+    row("An epoch through Ray, per core", f"{through_ray:.2f} s", f"{alone:.2f} s", f"{alone / through_ray:.0%}")
+
+    header("Stage", "Seconds", "Share in one task or on the driver", "Moved")
+    stages = real.manifest.stages
+    row("starting and stopping engines", f"{whole - sum(stage.seconds for stage in stages.values()):.1f}", "100%", "")
+    moved = {
+        "similarity": f"{real.figures('similarity')['rounds'][-1]['bytes'] / 2**20:.0f} MB a round",
+        "gauss": f"{real.figures('gauss')['epoch_bytes'][-1] / 2**20:.0f} MB an epoch",
+    }
+    for number, (name, stage) in enumerate(stages.items()):
+        row(name, f"{stage.seconds:.1f}", f"{1 - timed.divided[number] / stage.seconds:.0%}", moved.get(name, ""))
+
+
+SECTIONS = [matching_kernel, vector_instructions, gaussian_kernel, engines]
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    add_sections(parser, SECTIONS)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        first = run_here(options.data / GRAPHS["Epinion"], Path(folder, "first"))
+        header("What", "s2g", "Baseline", "Ratio")
+        for section in chosen(options, SECTIONS):
+            section(first, Path(folder))

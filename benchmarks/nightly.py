@@ -36,15 +36,18 @@ def epinion(data, scratch):
         for leaf, hub in zip(promoted, random.permutation(ids[np.argsort(-degree)[:100]]), strict=False)
         for other in both_ways[both_ways[:, 0] == hub, 1]
     ]
+    second = changed(edges, ids, random)
+    with_hubs = np.concatenate([second, extra])
     header("Epinion with --previous", "Keep their role", "Promoted in the top 1% of distance", "In a hub's role")
     for title, today, seed in (
         ("same graph", edges, 0),
         ("same graph, other seed", edges, 1),
-        ("1% of edges changed, 20 leaves made hubs", np.concatenate([changed(edges, ids, random), extra]), 0),
+        ("1% of edges changed", second, 0),
+        ("and 20 leaves made hubs", with_hubs, 0),
     ):
         run = run_here(today, scratch / title, {"seed": seed}, previous=str(scratch / "first"))
         cells = [run.figures("drift")["kept"] / len(ids)]
-        if today is not edges:
+        if today is with_hubs:
             at, distance, role = (
                 np.searchsorted(ids, promoted),
                 *(by_id(run, "drift", c)[1] for c in ("distance", "role")),

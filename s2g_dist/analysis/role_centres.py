@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from s2g_dist.maths.clusters import assign, choose_count, find_centres, settle
+from s2g_dist.maths.clusters import assign, find_centres, settle
 
 MOST_ROLES = 256
 # Centres follow their members only a little in a night, or roles would creep.
@@ -21,9 +21,9 @@ class Roles(NamedTuple):
     reach: np.ndarray
 
 
-def fresh_roles(points: np.ndarray, degrees: np.ndarray, count: int | None, seed: int) -> Roles:
-    """Numbered by ascending degree. `points` are means in random order; a `count` of None chooses."""
-    centres = find_centres(points, count or choose_count(points, seed), seed)
+def fresh_roles(points: np.ndarray, degrees: np.ndarray, count: int, seed: int) -> Roles:
+    """Numbered by ascending degree."""
+    centres = find_centres(points, count, seed)
     nearest = assign(points, centres).nearest
     size = np.bincount(nearest, np.log1p(degrees), len(centres)) / np.bincount(nearest, None, len(centres)).clip(1)
     return _roles(points, centres[np.argsort(size, kind="stable")], np.arange(len(centres)), len(centres))

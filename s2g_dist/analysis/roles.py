@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from s2g_dist.analysis.role_centres import Roles, carried_roles, fresh_roles
-from s2g_dist.maths.clusters import assign, confidence
+from s2g_dist.maths.clusters import assign, choose_count, confidence
 from s2g_dist.maths.random import generator
 from s2g_dist.store.graph import NODES_PER_PART, Graph
 from s2g_dist.store.manifest import File, Stage
@@ -40,18 +40,24 @@ def _sample(run: Run, part: tuple[int, File]) -> File:
     nodes = len(graph.degree)
     drawn = graph.members[generator(run.settings.seed, "roles").choice(nodes, min(_SAMPLE, nodes), replace=False)]
     turns = np.flatnonzero(drawn // NODES_PER_PART == number)
-    means = matrix(run.folder.read_table(file.path, ["mean"])["mean"])[drawn[turns] % NODES_PER_PART]
-    return run.write_arrays("_work/roles/sample", {"turn": turns, "mean": means, "degree": graph.degree[drawn[turns]]})
+    rows = run.folder.read_table(file.path, ["mean", "uncertainty"]).take(drawn[turns] % NODES_PER_PART)
+    arrays = {
+        "turn": turns,
+        "mean": matrix(rows["mean"], run.settings.gauss.dim),
+        "uncertainty": rows["uncertainty"].to_numpy(),
+        "degree": graph.degree[drawn[turns]],
+    }
+    return run.write_arrays("_work/roles/sample", arrays)
 
 
 def _fit(run: Run, samples: list[File], previous: Run | None) -> Roles:
     pieces = [run.read_arrays(file) for file in samples]
-    turn, means, degrees = (np.concatenate([piece[name] for piece in pieces]) for name in ("turn", "mean", "degree"))
-    points, degrees = means[np.argsort(turn)], degrees[np.argsort(turn)]
+    turns, *columns = (np.concatenate([piece[name] for piece in pieces]) for name in pieces[0])
+    points, uncertainty, degrees = (column[np.argsort(turns)] for column in columns)
     count = None if run.settings.roles.count == "auto" else run.settings.roles.count
     seed = int(generator(run.settings.seed, "k-means").integers(2**32))
     if previous is None:
-        return fresh_roles(points, degrees, count, seed)
+        return fresh_roles(points, degrees, count or choose_count(points, uncertainty, seed), seed)
     model = previous.model("roles")
     return carried_roles(points, Roles(*(model[name] for name in Roles._fields)), count, seed)
 

@@ -10,9 +10,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances, silhouette_score
 
-COUNTS = range(2, 17)
+COUNTS = range(2, 13)
 # The widest silhouette often belongs to a split by degree alone. A finer one that is nearly as wide says more.
-_NEARLY = 0.9
+_NEARLY = 0.92
 _AXES, _COMPARED, _JUDGED = 16, 4000, 1500
 
 
@@ -34,20 +34,19 @@ def principal_coordinates(points: np.ndarray) -> np.ndarray:
     return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_AXES:]
 
 
-def silhouettes(points: np.ndarray, seed: int) -> dict[int, float]:
-    """By number of clusters. The points are in random order."""
-    reduced = principal_coordinates(points[:_COMPARED])
-    away, widths = pairwise_distances(reduced[:_JUDGED]), {}
-    for count in COUNTS:
-        labels = kmeans(reduced, count, seed, restarts=3).labels_[:_JUDGED]
-        if len(np.unique(labels)) == count < len(labels):
-            widths[count] = float(silhouette_score(away, labels, metric="precomputed"))
-    return widths
+def choose_count(points: np.ndarray, uncertainty: np.ndarray, seed: int) -> int:
+    """By silhouette width. The points are in random order.
 
-
-def choose_count(points: np.ndarray, seed: int) -> int:
+    Distances are lengthened by both ends' uncertainty, so a split that noise would undo gains nothing.
+    """
+    reduced, blur = principal_coordinates(points[:_COMPARED]), uncertainty[:_JUDGED] ** 2
+    away, widths = np.sqrt(pairwise_distances(reduced[:_JUDGED]) ** 2 + blur + blur[:, None]), {}
+    np.fill_diagonal(away, 0)
     distinct = len(np.unique(points[:_COMPARED], axis=0))
-    widths = {count: width for count, width in silhouettes(points, seed).items() if count <= distinct}
+    for count in (count for count in COUNTS if count <= distinct):
+        labels = kmeans(reduced, count, seed, restarts=3).labels_[:_JUDGED]
+        if 1 < len(np.unique(labels)) < len(labels):
+            widths[count] = float(silhouette_score(away, labels, metric="precomputed"))
     best = max(widths.values(), default=0)
     return max((count for count, width in widths.items() if width >= _NEARLY * best), default=1)
 

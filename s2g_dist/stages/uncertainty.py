@@ -46,9 +46,5 @@ def _move(run: Run, placement: Placement, copy: int) -> File:
 
 
 def _average(run: Run, copies: list[File]) -> File:
-    total, count = np.zeros((2, run.figures("graph")["classes"]), np.float32)
-    for file in copies:
-        moved = run.read_arrays(file)["moved"]
-        total += np.nan_to_num(moved)
-        count += ~np.isnan(moved)
-    return run.write_arrays("_work/uncertainty/mean", {"uncertainty": total / count})
+    total = sum(run.read_arrays(file)["moved"] for file in copies)
+    return run.write_arrays("_work/uncertainty/mean", {"uncertainty": np.asarray(total) / np.float32(len(copies))})

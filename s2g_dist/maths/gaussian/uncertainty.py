@@ -41,12 +41,9 @@ def fit_placement(points: np.ndarray, means: np.ndarray, pivots: np.ndarray) -> 
 def movement(
     graph: Adjacency, points: np.ndarray, placement: Placement, sample: np.ndarray, kept: np.ndarray
 ) -> np.ndarray:
-    """Per class, in the copy that has the `kept` list entries. NaN if it lost its last edge, and so its result."""
+    """Per class, in the copy that has the `kept` list entries. `sample` has the classes that align the two."""
     start = np.concatenate([[0], np.cumsum(kept)])[graph.start]
-    thinned = Adjacency(start, graph.neighbours[kept], graph.sides)
-    shifted = signatures(thinned)
-    stays = (thinned.degrees() > 0) | (graph.degrees() == 0)
-    sample = sample[stays[sample]]
+    shifted = signatures(Adjacency(start, graph.neighbours[kept], graph.sides))
     # What moves all classes alike is no movement: two runs are compared after the best rotation.
     left, _, right = np.linalg.svd(placement.place(shifted[sample]).T @ placement.place(points[sample]))
     turned = Placement(placement.pivots, placement.weights @ (left @ right))
@@ -54,4 +51,4 @@ def movement(
     for first in range(0, len(points), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
         moved[rows] = np.linalg.norm(turned.place(shifted[rows]) - placement.place(points[rows]), axis=1)
-    return np.where(stays, moved, np.float32(np.nan))
+    return moved

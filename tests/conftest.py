@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from engine_support import GRAPH_SETTINGS
+
+from s2g_dist.on_spark.session import spark_session
+from s2g_dist.pipeline import run_in_process
+from s2g_dist.settings import SparkSettings, load_settings
+from s2g_dist.stages.generate import write_planted_graph
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(scope="module")
+def spark():
+    """A real Spark on loopback, with the GraphFrames jars that `make test` fetches."""
+    with spark_session(SparkSettings(), [str(Path(__file__).parents[1] / ".jars")]) as session:
+        session.conf.set("spark.sql.shuffle.partitions", "4")
+        yield session
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """A folder with edges/ and labels/, large enough for several blocks."""
+    folder = tmp_path_factory.mktemp("planted")
+    write_planted_graph(4400, str(folder), seed=3)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def undisturbed(planted, tmp_path_factory):
+    """The tables that every way of running the planted graph must give."""
+    out = tmp_path_factory.mktemp("undisturbed") / "run"
+    return run_in_process(planted / "edges", out, load_settings(GRAPH_SETTINGS), "gauss,dngr", threads=2)

@@ -1,0 +1,105 @@
+"""Every way of launching gives the same tables, on real Spark, Ray and S3."""
+
+import re
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pytest
+from engine_support import (
+    BIN,
+    ROOT,
+    S2G,
+    assert_same_tables,
+    call,
+    free_port,
+    is_listening,
+    job_arguments,
+    s3_environment,
+    spark_submit,
+    standalone_spark,
+    started,
+    two_ray_nodes,
+    wait_for,
+)
+from pyarrow import fs
+
+pytestmark = pytest.mark.engines
+
+
+def test_an_embedded_run_stays_on_loopback(planted, undisturbed, tmp_path):
+    traced = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto", "-o", tmp_path / "calls"]
+    isolated = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    arguments = job_arguments(planted / "edges", tmp_path / "run", **{"spark.partitions": 3, "ray.workers": 1})
+    done = call(
+        [*isolated, *traced, "env", "-u", "SPARK_LOCAL_IP", "-u", "SPARK_LOCAL_HOSTNAME", *S2G, "run", *arguments]
+    )
+    found = re.findall(r'sin6?_port=htons\((\d+)\).*?"([\d.:a-f]+)"', (tmp_path / "calls").read_text())
+    assert len(found) > 20
+    assert {address for port, address in found if port != "0"} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert "is complete" in done.stdout and "round 5" in done.stderr
+    assert_same_tables(tmp_path / "run", undisturbed.folder.location)
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    """The environment for a bucket named lake, and a client."""
+    port = free_port()
+    with started([BIN / "moto_server", "-H", "127.0.0.1", "-p", port], tmp_path_factory.mktemp("s3") / "log"):
+        wait_for(lambda: is_listening(port))
+        environment = s3_environment(port)
+        client = fs.S3FileSystem(
+            access_key="test-key",
+            secret_key="any",
+            region="us-east-1",
+            endpoint_override=environment["AWS_ENDPOINT_URL"],
+            allow_bucket_creation=True,
+        )
+        client.create_dir("lake")
+        yield environment, client
+
+
+@pytest.fixture(scope="module")
+def cluster(s3, planted, tmp_path_factory):
+    """Two Spark workers whose Python has the dependencies but not s2g, and the options that ship its wheel."""
+    folder = tmp_path_factory.mktemp("cluster")
+    fs.copy_files(str(planted / "edges"), "lake/edges", destination_filesystem=s3[1])
+    call([BIN / "uv", "build", "--wheel", "--out-dir", folder, ROOT])
+    venv.create(folder / "bare", symlinks=True)
+    next(folder.glob("bare/lib/*/site-packages")).joinpath("others.pth").write_text(sysconfig.get_path("purelib"))
+    python = folder / "bare/bin/python"
+    assert subprocess.run([python, "-c", "import s2g_dist"], cwd=folder, capture_output=True).returncode
+    with standalone_spark(folder, s3[0]) as (url, _):
+        wheel = str(next(folder.glob("*.whl")))
+        yield folder, ["--master", url, "--py-files", wheel, "--conf", f"spark.pyspark.python={python}"]
+
+
+def fetched(s3, name, folder):
+    (folder / name).mkdir()
+    fs.copy_files(f"lake/{name}", str(folder / name), source_filesystem=s3[1])
+    return folder / name
+
+
+def test_two_halves_on_two_clusters_through_s3(s3, cluster, undisturbed, tmp_path):
+    (environment, _), (spark_folder, options) = s3, cluster
+    secret = environment["AWS_SECRET_ACCESS_KEY"]
+    # Credentials come from the environment for the output, and from the URI for the input.
+    arguments = job_arguments(f"s3://test-key:{secret}@lake/edges", "s3://lake/halves")
+    first = call([*spark_submit("spark_stages.py", *options), *arguments], environment=environment, cwd=tmp_path)
+    assert "is partial" in first.stdout
+    assert all(list(spark_folder.glob(f"worker-{number}/app-*/*/stderr")) for number in (1, 2))
+    with two_ray_nodes(tmp_path, environment) as ray:
+        job = [sys.executable, ROOT / "jobs/ray_stages.py", *arguments]
+        second = call(job, environment={**environment, **ray})
+    run = fetched(s3, "halves", tmp_path)
+    assert_same_tables(run, undisturbed.folder.location)
+    assert (run / "_SUCCESS").exists() and not list(run.glob("_work/**/*.*"))
+    written = [(run / name).read_text() for name in ("manifest.json", "report.html")]
+    assert not any(secret in text for text in [*written, first.stdout, first.stderr, second.stdout, second.stderr])
+
+
+def test_one_spark_submit_with_no_ray_cluster(s3, cluster, undisturbed, tmp_path):
+    arguments = job_arguments("s3://lake/edges/*.parquet", "s3://lake/whole")
+    call([*spark_submit("pipeline.py", *cluster[1]), *arguments], environment=s3[0], cwd=tmp_path)
+    assert_same_tables(fetched(s3, "whole", tmp_path), undisturbed.folder.location)

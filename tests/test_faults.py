@@ -1,0 +1,52 @@
+"""Real processes killed, and a real disk filled."""
+
+import signal
+
+import pytest
+from engine_support import S2G, assert_same_tables, call, job_arguments, living, started, wait_for
+from fault_support import VICTIMS, committed, run_with_a_kill
+
+from s2g_dist import open_run
+
+pytestmark = pytest.mark.engines
+
+
+@pytest.mark.parametrize("moment", range(4), ids=VICTIMS)
+def test_a_kill_changes_no_table(moment, planted, undisturbed, tmp_path):
+    _, redone = run_with_a_kill(moment, planted / "edges", tmp_path)
+    assert redone == 0
+    assert_same_tables(tmp_path / "run", undisturbed.folder.location)
+    if VICTIMS[moment] in ("worker", "shard"):
+        assert "lost an actor" in open_run(tmp_path / "run").manifest["warnings"][0]
+
+
+def test_signals_stop_the_engines_and_the_run_resumes(planted, undisturbed, tmp_path):
+    command, log = [*S2G, "run", *job_arguments(planted / "edges", tmp_path / "run")], tmp_path / "log"
+    for number, steps in ((signal.SIGTERM, 1), (signal.SIGINT, 8)):
+        with started(command, log) as driver:
+            wait_for(lambda: len(committed(log)) >= steps)  # noqa: B023
+            engines = driver.children(recursive=True)
+            driver.send_signal(number)
+            assert driver.wait(60) == 1
+            wait_for(lambda: not living(engines), seconds=10)  # noqa: B023
+        assert f"Stopped by {number.name}" in log.read_text() and "Traceback" not in log.read_text()
+        assert open_run(tmp_path / "run").manifest["state"] == "failed"
+    call([*command, "--set=ray.workers=3", "--set=ray.shards=3"])
+    assert_same_tables(tmp_path / "run", undisturbed.folder.location)
+
+
+def test_a_full_disk_gives_status_1_and_keeps_what_was_committed(planted, undisturbed, tmp_path):
+    script = """
+        mount -t tmpfs -o size=8m tmpfs disk || exit 9
+        "$@" 2> full.log; echo $? > status; cp -r disk/run kept
+        mount -o remount,size=500m disk && "$@" && cp -r disk/run finished
+    """
+    (tmp_path / "disk").mkdir()
+    arguments = [*job_arguments(planted / "edges", "disk/run", **{"limits.disk_gb": 9}), "--until=similarity"]
+    call(["unshare", "-rm", "sh", "-c", script, "sh", *S2G, "run", *arguments], cwd=tmp_path)
+    message = (tmp_path / "full.log").read_text()
+    assert (tmp_path / "status").read_text() == "1\n" and "No space left" in message and "Traceback" not in message
+    assert "nodes" in open_run(tmp_path / "kept") and not (tmp_path / "kept/_SUCCESS").exists()
+    finished = open_run(tmp_path / "finished")
+    assert finished["similar"]["score"] == undisturbed.table("similar")["score"]
+    assert finished.manifest["run_id"] == open_run(tmp_path / "kept").manifest["run_id"]

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from pyarrow import fs
 
 from s2g_dist import open_run
 from s2g_dist.on_spark.session import LOOPBACK_ENVIRONMENT, LOOPBACK_OPTIONS
@@ -146,3 +147,15 @@ def s3_environment(port):
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
+
+
+def s3_client(port):
+    """Only a URI takes its endpoint from the environment, so it is named here."""
+    endpoint = s3_environment(port)["AWS_ENDPOINT_URL"]
+    return fs.S3FileSystem(
+        access_key="test-key",
+        secret_key="any",
+        region="us-east-1",
+        endpoint_override=endpoint,
+        allow_bucket_creation=True,
+    )

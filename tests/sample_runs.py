@@ -13,7 +13,8 @@ def run_on(graph, out, settings=None, models="gauss", **options):
     """Self-loops carry the isolated nodes."""
     source, target = zip(*graph.edges(), *((node, node) for node in nx.isolates(graph)), strict=True)
     edges = pa.table({"source": list(source), "target": list(target), "weight": [1.0] * len(source)})
-    chosen = load_settings({**QUICK, "input.directed": graph.is_directed(), **(settings or {})})
+    quick = {key: value for key, value in QUICK.items() if key.partition(".")[0] in models}
+    chosen = load_settings({**quick, "input.directed": graph.is_directed(), **(settings or {})})
     return run_in_process(edges, out, chosen, models, **options)
 
 

@@ -16,6 +16,7 @@ from engine_support import (
     free_port,
     is_listening,
     job_arguments,
+    s3_client,
     s3_environment,
     spark_submit,
     standalone_spark,
@@ -48,16 +49,9 @@ def s3(tmp_path_factory):
     port = free_port()
     with started([BIN / "moto_server", "-H", "127.0.0.1", "-p", port], tmp_path_factory.mktemp("s3") / "log"):
         wait_for(lambda: is_listening(port))
-        environment = s3_environment(port)
-        client = fs.S3FileSystem(
-            access_key="test-key",
-            secret_key="any",
-            region="us-east-1",
-            endpoint_override=environment["AWS_ENDPOINT_URL"],
-            allow_bucket_creation=True,
-        )
+        client = s3_client(port)
         client.create_dir("lake")
-        yield environment, client
+        yield s3_environment(port), client
 
 
 @pytest.fixture(scope="module")

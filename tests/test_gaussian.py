@@ -88,7 +88,7 @@ def test_twins_get_one_gaussian_and_the_loss_falls(tmp_path):
 
 
 def test_uncertainty_predicts_real_movement():
-    graph = nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0)
+    graph = nx.expected_degree_graph(1 + np.random.default_rng(0).pareto(1.3, 400) * 2, seed=0, selfloops=False)
     model, moved = Struc2Gauss(dim=16).fit(graph), []
     for seed in range(20):
         copy = graph.copy()

@@ -66,6 +66,8 @@ def test_the_page_shows_the_run_and_ids_stay_text(show, run):
 
 def test_hovering_over_the_map_names_a_node(show, run):
     page = show(run)
+    page.set_viewport_size({"width": 1280, "height": 1400})
+    page.wait_for_timeout(500)
     x, y = page.evaluate(
         """() => {
             const view = Bokeh.index.roots.find(view => view.el.parentElement.id == "map-gauss");

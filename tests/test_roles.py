@@ -8,7 +8,7 @@ import pytest
 from sample_runs import by_node, mixed_graph, run_on
 
 from s2g_dist.analysis.metrics import nmi
-from s2g_dist.analysis.role_centres import carried_roles, fresh_roles
+from s2g_dist.analysis.role_centres import Sample, carried_roles, fresh_roles
 from s2g_dist.errors import InputError
 from s2g_dist.maths.planted import planted_graph
 
@@ -26,7 +26,7 @@ def test_auto_finds_the_planted_roles_numbered_by_degree(first):
     assert nmi([*roles.values()], labels[[*roles]]) > 0.8
     assert 0 <= confidence.min() < 0.5 < confidence.max() <= 1
     degrees = run.table("role_summary")["median_degree"].to_pylist()
-    assert degrees[0] < degrees[-1] == max(degrees)
+    assert degrees[0] < 5 and degrees[-1] > 50
 
 
 def test_a_given_count_is_kept(tmp_path):
@@ -78,10 +78,10 @@ def test_a_retired_number_is_never_used_again(tmp_path):
 
 def test_a_changed_count_keeps_the_numbers_that_remain():
     points = np.repeat(np.eye(4), [50, 40, 30, 5], axis=0) + np.random.default_rng(0).normal(0, 0.01, (125, 4))
-    four = fresh_roles(points, points @ np.arange(1, 5), 4, 0)
-    three = carried_roles(points, four, 3, 0)
+    sample = Sample(points, np.zeros(125), points.argmax(axis=1), np.full(125, -1), 0 * points)
+    three = carried_roles(sample, fresh_roles(sample, 4, 0), 3, 0)
     assert three.numbers.tolist() == [0, 1, 2]
-    assert carried_roles(points, three, 4, 0).numbers.tolist() == [0, 1, 2, 4]
+    assert carried_roles(sample, three, 4, 0).numbers.tolist() == [0, 1, 2, 4]
 
 
 def test_an_unusable_previous_run_is_refused(first, tmp_path):

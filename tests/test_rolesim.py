@@ -62,7 +62,7 @@ def test_dense_graphs_agree_too(directed, tmp_path):
     graph = nx.gnp_random_graph(70, 0.45 if directed else 0.8, seed=1, directed=directed)
     expected = reference.similarity(graph, 0.15, 2)
     np.testing.assert_allclose(all_scores(graph, tmp_path / "a", matching="exact", iterations=2), expected, atol=2e-4)
-    assert -0.02 < np.min(gaps := all_scores(graph, tmp_path / "b", iterations=2) - expected) and gaps.max() < 2e-4
+    assert np.min(gaps := all_scores(graph, tmp_path / "b", iterations=2) - expected) > -0.02 and gaps.max() < 2e-4
 
 
 @DIRECTIONS

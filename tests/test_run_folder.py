@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from engine_support import assert_same_tables, free_port, s3_environment
+from engine_support import assert_same_tables, free_port, s3_client, s3_environment
 from moto.server import ThreadedMotoServer
-from pyarrow import fs
 
 from s2g_dist import open_run
 from s2g_dist.analysis.evaluation import evaluate
@@ -177,7 +176,7 @@ def test_a_storage_outage_keeps_what_was_committed(edges, tmp_path, monkeypatch)
         monkeypatch.setenv(name, value)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     (server := ThreadedMotoServer("127.0.0.1", port)).start()
-    fs.S3FileSystem(region="us-east-1", allow_bucket_creation=True).create_dir("outage")
+    s3_client(port).create_dir("outage")
     with monkeypatch.context() as patch, pytest.raises(OSError):
         patch.setattr(RunWriter, "commit", lambda *call: (commit(*call), call[1] == "similarity" and server.stop()))
         go(edges, "s3://outage/run")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from s2g_dist.maths.clusters import assign, find_centres, settle
+from s2g_dist.maths.clusters import assign, choose_count, find_centres, settle
 
 MOST_ROLES = 256
 # Centres follow their members only a little in a night, or roles would creep.
@@ -21,16 +21,38 @@ class Roles(NamedTuple):
     reach: np.ndarray
 
 
-def fresh_roles(points: np.ndarray, degrees: np.ndarray, count: int, seed: int) -> Roles:
-    """Numbered by ascending degree."""
-    centres = find_centres(points, count, seed)
+class Sample(NamedTuple):
+    """Random nodes."""
+
+    mean: np.ndarray
+    uncertainty: np.ndarray
+    degree: np.ndarray
+    #: The node's role in the previous run, or -1, and how its mean has moved since.
+    was: np.ndarray
+    shift: np.ndarray
+
+
+def _weighted(sample: Sample, seed: int) -> Sample:
+    """Hubs are few and matter, so a node counts as often as the root of its degree over the mean, and at least once."""
+    repeats = np.sqrt(sample.degree / max(sample.degree.mean(), 1)).round().clip(1).astype(np.int64)
+    rows = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(repeats)), repeats))
+    return Sample(*(column[rows] for column in sample))
+
+
+def fresh_roles(sample: Sample, count: int | None, seed: int) -> Roles:
+    """Numbered by ascending degree. A `count` of None chooses."""
+    points, uncertainty, degrees, _, _ = _weighted(sample, seed)
+    centres = find_centres(points, count or choose_count(points, uncertainty, seed), seed)
     nearest = assign(points, centres).nearest
     size = np.bincount(nearest, np.log1p(degrees), len(centres)) / np.bincount(nearest, None, len(centres)).clip(1)
     return _roles(points, centres[np.argsort(size, kind="stable")], np.arange(len(centres)), len(centres))
 
 
-def carried_roles(points: np.ndarray, before: Roles, count: int | None, seed: int) -> Roles:
-    centres, numbers, next_number = before.centres, before.numbers, int(before.next_number[0])
+def carried_roles(sample: Sample, before: Roles, count: int | None, seed: int) -> Roles:
+    centres, numbers, next_number = before.centres.copy(), before.numbers, int(before.next_number[0])
+    for row in np.flatnonzero(np.isin(numbers, sample.was)):
+        centres[row] += np.median(sample.shift[sample.was == numbers[row]], axis=0)  # with most of its members
+    points = _weighted(sample, seed).mean
     while count and len(centres) > count:
         smallest = np.bincount(assign(points, centres).nearest, minlength=len(centres)).argmin()
         centres, numbers = np.delete(centres, smallest, axis=0), np.delete(numbers, smallest)

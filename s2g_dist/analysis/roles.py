@@ -4,9 +4,10 @@ import functools
 
 import numpy as np
 
-from s2g_dist.analysis.role_centres import Roles, carried_roles, fresh_roles
-from s2g_dist.maths.clusters import assign, choose_count, confidence
+from s2g_dist.analysis.role_centres import Roles, Sample, carried_roles, fresh_roles
+from s2g_dist.maths.clusters import assign, confidence
 from s2g_dist.maths.random import generator
+from s2g_dist.stages.alignment import rows_of, shared_nodes
 from s2g_dist.store.graph import NODES_PER_PART, Graph
 from s2g_dist.store.manifest import File, Stage
 from s2g_dist.store.run import Run, matrix
@@ -19,7 +20,7 @@ _SAMPLE = 30_000
 def find_roles(writer: RunWriter, tasks: Tasks, previous: Run | None) -> Stage:
     run = writer.run
     parts = list(enumerate(run.manifest.files("gaussian")))
-    samples = tasks.map("sampling means", functools.partial(_sample, run), parts)
+    samples = tasks.map("sampling means", functools.partial(_sample, run, previous), parts)
     roles = on_one_host(tasks, "role centres", _fit, run, samples, previous)
     assigned = tasks.map("roles/", functools.partial(_assign, run, roles), parts)
     model, count = on_one_host(tasks, "role model", _write_model, run, roles, [found for _, found in assigned])
@@ -34,32 +35,37 @@ def find_roles(writer: RunWriter, tasks: Tasks, previous: Run | None) -> Stage:
     )
 
 
-def _sample(run: Run, part: tuple[int, File]) -> File:
+def _sample(run: Run, previous: Run | None, part: tuple[int, File]) -> File:
     """Nodes are drawn by their place in class order, so that their names do not matter."""
     graph, (number, file) = Graph.open(run), part
-    nodes = len(graph.degree)
-    drawn = graph.members[generator(run.settings.seed, "roles").choice(nodes, min(_SAMPLE, nodes), replace=False)]
+    count, first = len(graph.degree), number * NODES_PER_PART
+    drawn = graph.members[generator(run.settings.seed, "roles").choice(count, min(_SAMPLE, count), replace=False)]
     turns = np.flatnonzero(drawn // NODES_PER_PART == number)
-    rows = run.folder.read_table(file.path, ["mean", "uncertainty"]).take(drawn[turns] % NODES_PER_PART)
-    arrays = {
-        "turn": turns,
-        "mean": matrix(rows["mean"], run.settings.gauss.dim),
-        "uncertainty": rows["uncertainty"].to_numpy(),
-        "degree": graph.degree[drawn[turns]],
-    }
-    return run.write_arrays("_work/roles/sample", arrays)
+    turns = turns[np.argsort(drawn[turns])]
+    nodes, rows = drawn[turns], run.folder.read_table(file.path, ["mean", "uncertainty"])
+    means = matrix(rows["mean"])[nodes - first]
+    was, shift = np.full(len(nodes), -1), np.zeros_like(means)
+    if previous:
+        old = Graph.open(previous)
+        here, there = shared_nodes(graph, old, first, first + len(rows))
+        if len(there := there[np.isin(here, nodes)]):
+            known = np.isin(nodes, here)
+            was[known] = previous.model("roles")["class_role"][old.twin_class[there]]
+            shift[known] = means[known] - matrix(rows_of(previous, "gaussian", "mean", there))
+    sample = Sample(means, rows["uncertainty"].to_numpy()[nodes - first], graph.degree[nodes], was, shift)
+    return run.write_arrays("_work/roles/sample", {"turn": turns, **sample._asdict()})
 
 
 def _fit(run: Run, samples: list[File], previous: Run | None) -> Roles:
     pieces = [run.read_arrays(file) for file in samples]
-    turns, *columns = (np.concatenate([piece[name] for piece in pieces]) for name in pieces[0])
-    points, uncertainty, degrees = (column[np.argsort(turns)] for column in columns)
+    turns, *columns = (np.concatenate([piece[name] for piece in pieces]) for name in ("turn", *Sample._fields))
+    sample = Sample(*(column[np.argsort(turns)] for column in columns))
     count = None if run.settings.roles.count == "auto" else run.settings.roles.count
     seed = int(generator(run.settings.seed, "k-means").integers(2**32))
     if previous is None:
-        return fresh_roles(points, degrees, count or choose_count(points, uncertainty, seed), seed)
+        return fresh_roles(sample, count, seed)
     model = previous.model("roles")
-    return carried_roles(points, Roles(*(model[name] for name in Roles._fields)), count, seed)
+    return carried_roles(sample, Roles(*(model[name] for name in Roles._fields)), count, seed)
 
 
 def _assign(run: Run, roles: Roles, part: tuple[int, File]) -> tuple[File, File]:

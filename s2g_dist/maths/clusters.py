@@ -60,7 +60,7 @@ def find_centres(points: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 def settle(points: np.ndarray, centres: np.ndarray, rounds: int) -> np.ndarray:
     """Lloyd's rounds. A centre without points stays where it is, so each keeps its meaning."""
-    centres, before = centres.copy(), None
+    centres, before = centres.copy(), np.empty(0, np.int64)
     for _ in range(rounds):
         nearest = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
         if np.array_equal(nearest, before):

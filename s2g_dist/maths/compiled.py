@@ -5,45 +5,48 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import numba
+import numba as _numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+numba: Any = _numba  # its type stubs lack the options and the configuration used here
 
-_COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+#: Compiled, a function takes NumPy's scalars for Python's, which its annotations cannot say. So it is typed Any.
+Function = Callable[..., Any]
+
+_COMMON: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ANY_ORDER = {"reassoc", "contract", "nsz"}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function) -> Any:
     return _compile(function)
 
 
-def bare(function: Function) -> Function:
+def bare(function: Function) -> Any:
     """For kernels that allocate nothing: without reference counts, passing arrays costs no atomics."""
     return _compile(function, _nrt=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined(function: Function) -> Any:
     """For helpers of kernels. They must allocate nothing, and Python can call only their `py_func`."""
     return _helper(function)
 
 
-def summing(function: Function) -> Function:
+def summing(function: Function) -> Any:
     """Lets sums of floats be vectorised. Their order is then fixed per CPU type, not by the source."""
     return _compile(function, fastmath=_ANY_ORDER)
 
 
-def summing_inlined(function: Function) -> Function:
+def summing_inlined(function: Function) -> Any:
     return _helper(function, fastmath=_ANY_ORDER)
 
 
-def _helper(function: Function, **options: Any) -> Function:
+def _helper(function: Function, **options: Any) -> Any:
     # Leaving out the wrapper for Python saves much compiling.
     return numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **_COMMON, **options)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile(function: Function, **options: Any) -> Any:
     compiled = numba.njit(function, **_COMMON, **options)
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     if folder and not numba.config.DISABLE_JIT:

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 from s2g_dist.errors import InputError, RunError, require_extra
@@ -84,7 +84,7 @@ def _connect(settings: RaySettings, stack: ExitStack) -> None:
             )
         return
     address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
-    options: dict[str, object] = {}
+    options: dict[str, Any] = {}
     if address == "local":
         stack.enter_context(loopback_environment())
         store = min(_OBJECT_STORE_BYTES_PER_CORE * (os.cpu_count() or 1), 8 * 2**30)

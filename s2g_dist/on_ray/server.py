@@ -36,8 +36,8 @@ class RayServer:
         # A restarted actor would come back empty, so Ray must not restart one. Asking for no CPUs means
         # that any width can be placed, even on a cluster that has lost a node.
         options: dict[str, Any] = {"num_cpus": 0, "max_restarts": 0, "scheduling_strategy": "SPREAD"}
-        self.shards = [ray.remote(**options)(ShardActor).remote() for _ in range(self.shard_count)]
-        self.workers = [ray.remote(**options)(Worker).remote() for _ in range(self.worker_count)]
+        self.shards: list[Any] = [ray.remote(**options)(ShardActor).remote() for _ in range(self.shard_count)]
+        self.workers: list[Any] = [ray.remote(**options)(Worker).remote() for _ in range(self.worker_count)]
 
     def close(self) -> None:
         for actor in [*self.workers, *self.shards]:

@@ -108,9 +108,9 @@ class Run:
         return self.map_arrays(file)
 
 
-def matrix(column: pa.ChunkedArray, width: int = -1) -> np.ndarray:
-    """A list column of equal lengths as a 2-D array. One without rows needs its `width`."""
-    return column.combine_chunks().flatten().to_numpy().reshape(len(column), width)
+def matrix(column: pa.ChunkedArray) -> np.ndarray:
+    """A list column of equal lengths as a 2-D array."""
+    return column.combine_chunks().flatten().to_numpy().reshape(len(column), -1)
 
 
 def _column(values: Any, kind: pa.DataType) -> pa.Array:

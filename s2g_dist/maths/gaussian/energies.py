@@ -17,20 +17,20 @@ _ONE, _HALF, _QUARTER = np.float32(1), np.float32(0.5), np.float32(0.25)
 
 
 @inlined
-def distance(is_kl: bool, q: float, s: float, t: float, dims: float) -> float:
+def distance(is_kl: bool, q: np.float32, s: np.float32, t: np.float32, dims: np.float32) -> np.float32:
     if is_kl:
         return _QUARTER * (dims * (s - t) * (s - t) + q * (s + t)) / (s * t)
     return _HALF * (dims * np.log(s + t) + q / (s + t))
 
 
 @inlined
-def mean_slope(is_kl: bool, s: float, t: float) -> float:
+def mean_slope(is_kl: bool, s: np.float32, t: np.float32) -> np.float32:
     """The gradient for the first mean is this times (first mean - second mean)."""
     return _HALF * (s + t) / (s * t) if is_kl else _ONE / (s + t)
 
 
 @inlined
-def variance_slope(is_kl: bool, q: float, s: float, t: float, dims: float) -> float:
+def variance_slope(is_kl: bool, q: np.float32, s: np.float32, t: np.float32, dims: np.float32) -> np.float32:
     """The derivative by s."""
     if is_kl:
         return _QUARTER * (dims / t - (dims * t + q) / (s * s))

@@ -51,7 +51,9 @@ def train_block(table: np.ndarray, examples: Examples, rules: Rules, passes: int
 
 
 @summing_inlined
-def _spherical(table: np.ndarray, anchor: int, closer: int, farther: int, margin: float, rules: Rules) -> float:
+def _spherical(
+    table: np.ndarray, anchor: int, closer: int, farther: int, margin: np.float32, rules: Rules
+) -> np.float32:
     own, near, far, dim = table[anchor], table[closer], table[farther], np.uint64(rules.dim)
     near_gap = far_gap = overlap = _ZERO
     for d in range(dim):
@@ -80,10 +82,10 @@ def _diagonal(
     anchor: int,
     closer: int,
     farther: int,
-    margin: float,
+    margin: np.float32,
     rules: Rules,
     gradient: np.ndarray,
-) -> float:
+) -> np.float32:
     own, near, far, dim = table[anchor], table[closer], table[farther], np.uint64(rules.dim)
     loss = margin
     for d in range(dim):
@@ -110,13 +112,13 @@ def _diagonal(
 
 
 @summing_inlined
-def _adagrad(row: np.ndarray, column: int, squared_gradient: float, rate: float) -> float:
+def _adagrad(row: np.ndarray, column: int, squared_gradient: np.float32, rate: np.float32) -> np.float32:
     row[column] += squared_gradient
     return rate / np.sqrt(row[column])
 
 
 @summing_inlined
-def _bound_variance(variance: float, rules: Rules) -> float:
+def _bound_variance(variance: np.float32, rules: Rules) -> np.float32:
     return min(max(variance, rules.min_variance), rules.max_variance)
 
 

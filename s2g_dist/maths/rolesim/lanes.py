@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 32
 _CACHE_LINE = 64
 
+intrinsic: Any = extending.intrinsic  # its own type would ask callers for the `typing` argument
 _SHORT, _INT = ir.IntType(16), ir.IntType(32)
 _VECTOR = ir.VectorType(_SHORT, LANES)
 

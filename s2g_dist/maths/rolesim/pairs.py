@@ -190,8 +190,8 @@ def _list_positions(
         size = _longest(graph, partners, end, side, own, hub_degree) * LANES
         if count and count + size > room:
             break
-        for position in range(count, count + size):
-            positions[0, position] = positions[1, position] = 0
+        for padding in range(count, count + size):
+            positions[0, padding] = positions[1, padding] = 0
         for lane, partner in enumerate(partners[end : end + LANES]):
             start, length = span(graph, partner, side)
             taken = sample_size(length, own, hub_degree)

@@ -115,9 +115,9 @@ def _largest(values: np.ndarray) -> np.float32:
 
 
 @bare
-def _settle(scorer: Scorer, row: int, end: int, tile: np.ndarray) -> int:
+def _settle(scorer: Scorer, row: int, end: int, tile: np.ndarray) -> np.int64:
     """Make the tile's square on the diagonal symmetric, and sum the changes of its pairs."""
-    change = 0
+    change = np.int64(0)
     for lane in range(min(LANES, end - row)):
         tile[lane * LANES + lane] = ONE
         for other in range(lane):

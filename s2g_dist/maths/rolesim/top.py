@@ -29,7 +29,8 @@ def best_of(others: np.ndarray, scores: np.ndarray, k: int, ties: np.ndarray | N
 def best_in_table(table: Table, classes: int, rows: np.ndarray, k: int, ties: np.ndarray | None = None) -> Lists:
     """The best k of each row among the pairs that were scored, not estimated."""
     batches = np.split(rows.astype(np.int64), range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-    pieces = [best_of(*_shortlists(table, classes, batch, k), k, ties) for batch in batches]
+    shortlists = (_shortlists(table, classes, batch, k) for batch in batches)
+    pieces = [best_of(others, scores, k, ties) for others, scores in shortlists]
     return np.concatenate([near for near, _ in pieces]), np.concatenate([scores for _, scores in pieces])
 
 
@@ -55,8 +56,8 @@ def _shortlists(table: Table, classes: int, rows: np.ndarray, k: int) -> Lists:
                 others[at, count], scores[at, count] = low + column, score
                 count += 1
         counts[at], longest = count, max(longest, count)
-    for at, count in enumerate(counts):
-        others[at, count:longest] = NOBODY
+    for at in range(len(rows)):
+        others[at, counts[at] : longest] = NOBODY
     return others[:, :longest], scores[:, :longest]
 
 

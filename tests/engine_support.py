@@ -38,7 +38,7 @@ def spark_submit(job, *options):
 def call(command, status=0, environment=None, cwd=None):
     environment = {**os.environ, **SPARK_ENVIRONMENT, **(environment or {})}
     done = subprocess.run([*map(str, command)], env=environment, cwd=cwd, capture_output=True, text=True, timeout=900)
-    assert done.returncode == status, done.stdout[-2000:] + done.stderr[-6000:]
+    assert done.returncode == status, done.stdout[-2000:] + done.stderr[-3000:]
     return done
 
 

@@ -31,6 +31,16 @@ def test_an_estimator_gives_what_a_run_gives(tmp_path):
     assert Struc2Gauss(dim=16).fit_transform(graph).tolist() == [means[node] for node in graph]
 
 
+def test_fresh_and_cached_kernels_give_the_same_bits(tmp_path):
+    script = """
+import networkx, s2g_dist
+for model in s2g_dist.Struc2Gauss(), s2g_dist.DNGR(layers=(32, 8)):
+    print(model.fit_transform(networkx.karate_club_graph()).tobytes().hex())
+"""
+    fresh, cached = (call(["python", "-c", script], environment={"NUMBA_CACHE_DIR": str(tmp_path)}) for _ in "12")
+    assert fresh.stdout == cached.stdout and list(tmp_path.rglob("*.nbc"))
+
+
 def test_fitting_starts_no_engine():
     script = "import sys, s2g_dist, networkx; s2g_dist.Struc2Gauss().fit(networkx.path_graph(9)); print(*sys.modules)"
     assert not {"pyspark", "ray"} & set(call(["python", "-c", script]).stdout.split())

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from scipy import sparse
@@ -50,6 +51,11 @@ def test_leaves_of_a_hub_keep_few_entries_and_the_same_ones():
     assert (rows[1:, [0]].toarray() > 0.9).all()
 
 
+@numba.njit
+def gradient_from_python(weights, example, terms, slope):
+    return autoencoder.gradient(weights, example, terms, slope)
+
+
 def test_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
     weights = random.normal(0, 0.2, (7, 5))
@@ -66,7 +72,7 @@ def test_gradient_matches_finite_differences():
         return example.emphasis @ (weights[example.column] @ code - example.target) ** 2
 
     slope = autoencoder.Gradient(np.empty(6), np.empty(5), np.empty(5))
-    assert autoencoder.gradient(weights, example, 6, slope) == pytest.approx(loss(weights))
+    assert gradient_from_python(weights, example, 6, slope) == pytest.approx(loss(weights))
     derived = np.zeros_like(weights)
     np.add.at(derived, example.column, np.outer(slope.error, slope.code) + np.outer(example.masked, slope.back))
     nudges = 1e-6 * np.eye(weights.size).reshape(-1, *weights.shape)

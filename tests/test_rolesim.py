@@ -1,11 +1,11 @@
 import networkx as nx
+import numba
 import numpy as np
 import pytest
 import reference
 from sample_runs import by_node, mixed_graph, run_on
 
 from s2g_dist.errors import InputError
-from s2g_dist.maths.compiled import bare
 from s2g_dist.maths.planted import planted_graph
 from s2g_dist.maths.rolesim.lanes import LANES
 from s2g_dist.maths.rolesim.matching import EXACT, GREEDY, match, new_matcher
@@ -27,7 +27,7 @@ def all_scores(graph, out, **settings):
     return scores
 
 
-@bare
+@numba.njit
 def match_from_python(matcher, cells, height, width):
     match(matcher, cells, height, width)
 
@@ -136,7 +136,7 @@ def test_pruned_modes_find_most_and_know_how_much(scored, settings, least, tmp_p
 
 def test_low_recall_is_warned_of(tmp_path):
     run = similarity(
-        nx.Graph(planted_graph(3000, 0)[0].tolist()), tmp_path, mode="sparse", prototypes=16, candidates=16
+        nx.Graph(planted_graph(12_000, 0)[0].tolist()), tmp_path, mode="sparse", prototypes=16, candidates=16
     )
     assert "Recall@10 is low" in run.manifest.warnings[0]
 

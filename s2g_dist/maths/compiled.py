@@ -33,7 +33,10 @@ def inlined(function: Function) -> Any:
 
 
 def summing(function: Function) -> Any:
-    """Lets sums of floats be vectorised. Their order is then fixed per CPU type, not by the source."""
+    """Lets sums of floats be vectorised. Their order is then fixed per CPU type, not by the source.
+
+    Python must be its only caller. Called from a kernel, it rounds one way when fresh and another from the cache.
+    """
     return _compile(function, fastmath=_ANY_ORDER)
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -98,7 +99,11 @@ def spark_session(settings: SparkSettings, jars: Sequence[str] = ()) -> Iterator
                 master = f"local[*,{_ATTEMPTS_PER_TASK}]"
         with patch.dict(os.environ, environment):
             session = (builder.master(master) if master else builder).getOrCreate()
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="s2g-"))
         stack.callback(session.stop)
+        # Executors fetch a wheel from --py-files, but import only from files that are named .zip or .egg.
+        if (wheel := Path(__file__).parents[2]).suffix == ".whl":
+            session.sparkContext.addPyFile(shutil.copyfile(wheel, f"{scratch}/{wheel.stem}.zip"))
         yield session
 
 

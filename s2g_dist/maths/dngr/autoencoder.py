@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from s2g_dist.maths.compiled import bare, summing
+from s2g_dist.maths.compiled import summing, summing_inlined
 from s2g_dist.maths.random import below, mix
 
 INITIAL_LENGTH = 0.1
@@ -69,7 +69,7 @@ def train_rows(
     return _train(content, order, keys, weights, squares, noise, rate, example, slope, last_row)
 
 
-@summing
+@summing_inlined
 def gradient(weights: np.ndarray, example: Example, terms: int, out: Gradient) -> float:
     """The loss of an example's first `terms`."""
     code, back, width = out.code, out.back, weights.shape[1]
@@ -97,7 +97,7 @@ def gradient(weights: np.ndarray, example: Example, terms: int, out: Gradient) -
     return loss
 
 
-@summing
+@summing_inlined
 def _descend(
     weights: np.ndarray, squares: np.ndarray, example: Example, terms: int, slope: Gradient, rate: float
 ) -> None:
@@ -116,7 +116,7 @@ def _descend(
             weights[column, unit] -= along_code * code[unit] + along_back * back[unit]
 
 
-@bare
+@summing
 def _train(
     content: tuple[np.ndarray, np.ndarray, np.ndarray],
     order: np.ndarray,

@@ -153,7 +153,7 @@ def _score_chunk(scorer: Scorer, member: int, side: int, partners: np.ndarray, b
     for position in range(count if scorer.scores.near.shape[1] else 0):
         scorer.first_position[scorer.positions[0, position]] = -1
 
-    base = 0
+    base = np.int64(0)
     for first in range(begin, end, LANES):
         longest = np.int64(0)
         for lane in range(LANES):

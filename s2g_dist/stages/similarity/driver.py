@@ -14,7 +14,8 @@ from s2g_dist.store.run import Run
 from s2g_dist.store.writer import RunWriter
 from s2g_dist.tasks import Tasks
 
-_LOW_RECALL = 0.7
+# The estimate errs on the high side, by up to 0.1.
+_LOW_RECALL = 0.8
 
 
 def compute_similarity(writer: RunWriter, tasks: Tasks) -> Stage:

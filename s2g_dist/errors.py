@@ -11,10 +11,6 @@ class RunError(RuntimeError):
     """The run could not go on. A retry resumes it. Exit status 1."""
 
 
-class Stopped(BaseException):
-    """A signal asked the command to stop. It is no Exception, so that no library's handler swallows it."""
-
-
 def require_extra(module: str, extra: str, purpose: str) -> None:
     """Name the extra to install when an optional package is missing."""
     if importlib.util.find_spec(module) is None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-Edges = Annotated[list[str], typer.Argument(metavar="EDGES...", help="Files, folders or globs; local or URIs.")]
+Edges = Annotated[list[str], typer.Argument(help="Files, folders or globs; local or URIs.")]
 Folder = Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="A file of settings.")]
 Sets = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting; may be repeated.")]
@@ -100,7 +100,7 @@ def status(folder: Folder, json: Json = False) -> None:
 @app.command()
 def similar(
     folder: Folder,
-    nodes: Annotated[list[str] | None, typer.Argument(metavar="[NODE]...", help="Node ids.")] = None,
+    nodes: Annotated[list[str] | None, typer.Argument(help="Node ids.")] = None,
     seeds: Annotated[str | None, typer.Option(metavar="FILE", help="Rank the whole graph against these ids.")] = None,
     by: Annotated[str | None, typer.Option(metavar="rolesim|gauss|dngr", help="What to compare.")] = None,
     k: Annotated[int | None, typer.Option("-k", metavar="N", help="How many results.")] = None,

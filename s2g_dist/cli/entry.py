@@ -1,21 +1,20 @@
 """Turns what a command raises, and signals, into a message and an exit status."""
 
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Literal, NoReturn
 
 from s2g_dist.cli.commands import app
-from s2g_dist.errors import InputError, RunError, Stopped
+from s2g_dist.errors import InputError, RunError
 from s2g_dist.progress import log_to_stderr
+from s2g_dist.signals import Stopped, stopping_on_signals
 
 
 def main(arguments: Sequence[str] | None = None, half: str | None = None) -> NoReturn:
     log_to_stderr()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
     try:
-        app(args=arguments, prog_name="s2g", obj=half)
+        with stopping_on_signals():
+            app(args=arguments, prog_name="s2g", obj=half)
     except InputError as error:
         _leave(2, str(error))
     except RunError as error:
@@ -30,13 +29,6 @@ def main(arguments: Sequence[str] | None = None, half: str | None = None) -> NoR
 def run_job(half: Literal["spark", "ray"] | None = None) -> NoReturn:
     """`s2g run` with this process's arguments, or only one engine's stages of it."""
     main(["run", *sys.argv[1:]], half)
-
-
-def _stop(number: int, _: object) -> NoReturn:
-    # A second signal must not cut short the stopping of the engines.
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, signal.SIG_IGN)
-    raise Stopped(f"Stopped by {signal.Signals(number).name}.")
 
 
 def _leave(status: int, message: str) -> NoReturn:

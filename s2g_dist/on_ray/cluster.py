@@ -3,10 +3,8 @@
 import logging
 import os
 import secrets
-import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 from s2g_dist.errors import InputError, RunError, require_extra
+from s2g_dist.on_ray.janitor import descendants, janitor
 from s2g_dist.settings import RaySettings
+from s2g_dist.signals import own_signal_handlers
 
 if TYPE_CHECKING:
     from s2g_dist.on_ray.server import RayServer
@@ -91,12 +91,13 @@ def _connect(settings: RaySettings, stack: ExitStack) -> None:
         options = {"num_gpus": 0, "include_dashboard": False, "object_store_memory": store}
     import ray
 
-    on_terminate = signal.getsignal(signal.SIGTERM)
+    others = descendants()
     stack.callback(ray.shutdown)
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+        with own_signal_handlers():
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
     except ConnectionError as error:
         raise RunError(f"Cannot reach Ray at {address}: {error}\nCheck ray.address and the cluster.") from error
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, on_terminate)  # Ray installs a handler that exits on the spot
     restore_home()
+    if address == "local":
+        stack.enter_context(janitor(descendants() - others))

@@ -13,6 +13,7 @@ from unittest.mock import patch
 from s2g_dist.errors import InputError, require_extra
 from s2g_dist.progress import log
 from s2g_dist.settings import SparkSettings
+from s2g_dist.signals import own_signal_handlers
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -94,10 +95,10 @@ def spark_session(settings: SparkSettings, jars: Sequence[str] = ()) -> Iterator
         environment = {} if _submitted() else {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
         if master and master.startswith("local"):
             environment |= LOOPBACK_ENVIRONMENT
-            builder = builder.config(map={**LOOPBACK_OPTIONS, "spark.log.level": "ERROR"})
+            builder = builder.config(map={**LOOPBACK_OPTIONS, "spark.log.level": "OFF"})  # s2g reports the cause
             if master == "local[*]":  # local mode does not retry a task unless asked to
                 master = f"local[*,{_ATTEMPTS_PER_TASK}]"
-        with patch.dict(os.environ, environment):
+        with patch.dict(os.environ, environment), own_signal_handlers():
             session = (builder.master(master) if master else builder).getOrCreate()
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="s2g-"))
         stack.callback(session.stop)

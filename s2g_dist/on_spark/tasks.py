@@ -31,12 +31,12 @@ class SparkTasks:
             return []
         context = self.session.sparkContext
         group = f"s2g-{secrets.token_hex(4)}"
-        job = context.parallelize(items, len(items)).map(functools.partial(run_remotely, function))
         results: Future[list[Any]] = Future()
 
         def collect() -> None:
             try:
                 context.setJobGroup(group, label, interruptOnCancel=True)
+                job = context.parallelize(items, len(items)).map(functools.partial(run_remotely, function))
                 results.set_result(job.collect())
             except Exception as error:
                 results.set_exception(error)

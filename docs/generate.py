@@ -1,0 +1,85 @@
+"""Writes the pages that are made from the code: python docs/generate.py"""
+
+import json
+import typing
+from pathlib import Path
+
+import pyarrow as pa
+import typer
+
+from s2g_dist.cli.commands import app
+from s2g_dist.settings import Settings, fields, flatten
+from s2g_dist.store.tables import TABLES, VECTOR, schema
+
+SQL_TYPES = {
+    pa.int64(): "BIGINT",
+    pa.float32(): "FLOAT",
+    pa.float64(): "DOUBLE",
+    pa.string(): "STRING",
+    VECTOR: "ARRAY<FLOAT>",
+}
+BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+
+
+def _allowed(key, field):
+    if typing.get_origin(field.annotation) is typing.Literal:
+        return ", ".join(f"`{value}`" for value in typing.get_args(field.annotation))
+    limits = [(sign, getattr(rule, name, None)) for rule in field.metadata for name, sign in BOUNDS.items()]
+    return "" if key == "seed" else ", ".join(f"{sign} {value}" for sign, value in limits if value is not None)
+
+
+def settings_page():
+    defaults = flatten(Settings().model_dump(mode="json"))
+    rows = [
+        f"| `{key}` | {'' if defaults[key] in (None, []) else f'`{json.dumps(defaults[key])}`'} "
+        f"| {_allowed(key, field)} | {field.description} |"
+        for key, field in fields()
+    ]
+    return f"""# Settings
+
+<!-- Made by docs/generate.py. -->
+
+Give settings in a TOML file with `--config` (see `conf/`), or with `--set KEY=VALUE`, which wins.
+An unknown key is an error, and a setting that can have no effect gets a warning.
+`spark.*`, `ray.*`, `limits.*` and `profile.jars` never change a result, so a retry may change them.
+
+| Key | Default | Allowed | Meaning |
+|---|---|---|---|
+{chr(10).join(rows)}
+"""
+
+
+def commands_page():
+    sections = []
+    for name, command in typer.main.get_command(app).commands.items():
+        context = command.make_context(f"s2g {name}", [], resilient_parsing=True, terminal_width=110)
+        sections.append(f"## {name}\n\n```text\n{command.get_help(context)}\n```\n")
+    return f"""# Commands
+
+<!-- Made by docs/generate.py. -->
+
+`s2g` and `python -m s2g_dist` are the same. Results go to stdout, and progress and logs to stderr.
+Only `run` starts Spark and Ray; `plan` starts a local Spark for `input.where`.
+The files in `jobs/` take the arguments of `run`. [Operations](operations.md) lists the exit statuses.
+
+{chr(10).join(sections)}"""
+
+
+def warehouse_tables():
+    statements = [
+        f"CREATE TABLE IF NOT EXISTS s2g_{table} (\n"
+        + ",\n".join(f"  `{field.name}` {SQL_TYPES[field.type]}" for field in schema(table, pa.string()))
+        + "\n) USING parquet;\n"
+        for table in TABLES
+    ]
+    note = """-- For Databricks and Spark SQL. Made by docs/generate.py.
+-- With integer ids, make node_id, other_id and exemplar_id BIGINT.
+"""
+    return "\n".join([note, *statements])
+
+
+PAGES = {"settings.md": settings_page, "commands.md": commands_page, "warehouse.sql": warehouse_tables}
+
+if __name__ == "__main__":
+    for file, make in PAGES.items():
+        Path(__file__).with_name(file).write_text(make())

@@ -13,7 +13,7 @@ demo: java install
 	$(BIN)/s2g run runs/demo-graph/edges --out runs/demo --overwrite
 
 test: java install jars
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .

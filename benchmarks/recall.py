@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 from common import GRAPHS, THREADS, add_sections, arguments, chosen, header, row, run_here
 
@@ -40,6 +41,14 @@ def rounds_of(run, count, **settings):
             run.folder.remove(file.path)
         last = Round(run, last.method, number, [piece.file for piece in pieces])
     return last
+
+
+def karate(data, scratch):
+    run = similarity(data / "wild/karate.mtx", scratch / "karate", matching="exact", beta=0.1, iterations=9, top_k=33)
+    ours = run.table("similar").to_pandas().astype({"node_id": int, "other_id": int})
+    both = pd.read_csv(data / "golden/karate-rolesim.csv").merge(ours, on=["node_id", "other_id"])
+    header("Karate, exact matching", "Largest gap to the golden file")
+    row(f"{len(both)} pairs", f"{(both.score_x - both.score_y).abs().max():.1e}")
 
 
 def golden(data, scratch):
@@ -105,7 +114,7 @@ def hubs(data, scratch):
         row(limit, len(errors), f"{errors.mean():.4f}", f"{errors.max():.4f}")
 
 
-SECTIONS = [golden, against_full, github, hubs]
+SECTIONS = [karate, golden, against_full, github, hubs]
 
 if __name__ == "__main__":
     parser = arguments(__doc__)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from engine_support import assert_same_tables, call
+from engine_support import assert_same_tables, call, free_port
 from sample_runs import by_node, mixed_graph, run_on
 from scipy import sparse
 from sklearn.base import clone
@@ -61,6 +61,21 @@ def test_fitting_starts_no_engine():
 def test_estimators_refuse_bad_input(model, graph, message):
     with pytest.raises(InputError, match=message):
         model.fit(graph)
+
+
+def test_a_spark_connect_session_is_refused_at_once(tmp_path):
+    """The client connects on first use, so no server is needed."""
+    script = f"""
+import os, s2g_dist
+from pyspark.sql.connect.session import SparkSession
+try:
+    s2g_dist.run(SparkSession("sc://127.0.0.1:{free_port()}").range(3), "run")
+except s2g_dist.InputError as error:
+    print(error, flush=True)
+os._exit(0)
+"""
+    assert "Spark Connect" in call(["python", "-c", script], cwd=tmp_path).stdout
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.engines

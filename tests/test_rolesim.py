@@ -58,8 +58,8 @@ def test_exact_matching_agrees_with_the_reference(seed, directed, tmp_path):
 
 @DIRECTIONS
 def test_dense_graphs_agree_too(directed, tmp_path):
-    """Degrees past 48 take the other way through the kernel."""
-    graph = nx.gnp_random_graph(70, 0.45 if directed else 0.8, seed=1, directed=directed)
+    """Degrees past 96 take the other way through the kernel."""
+    graph = nx.gnp_random_graph(120, 0.45 if directed else 0.85, seed=1, directed=directed)
     expected = reference.similarity(graph, 0.15, 2)
     np.testing.assert_allclose(all_scores(graph, tmp_path / "a", matching="exact", iterations=2), expected, atol=2e-4)
     assert np.min(gaps := all_scores(graph, tmp_path / "b", iterations=2) - expected) > -0.02 and gaps.max() < 2e-4

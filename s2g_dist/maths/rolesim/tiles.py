@@ -14,7 +14,7 @@ from s2g_dist.maths.rolesim.pairs import Scorer, finish, quantile, scaled_weight
 from s2g_dist.maths.rolesim.scores import Band, read_row
 
 # Transposing costs the same however few partners a tile has, and its buffer grows with the degree.
-_MOST_TRANSPOSED = 48
+_MOST_TRANSPOSED = 96
 # The runs of this many neighbours of a later partner are fetched while this one is matched.
 _AHEAD, _FETCHED = 1, 64
 

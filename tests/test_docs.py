@@ -1,0 +1,65 @@
+"""The manual's snippets run as printed, and its generated pages are current."""
+
+import re
+import runpy
+import sys
+
+import duckdb
+import pytest
+from engine_support import ROOT, call
+
+from s2g_dist import open_run
+from s2g_dist.store.tables import TABLES
+
+DOCS = ROOT / "docs"
+
+
+def snippets(page):
+    return re.findall(r"```(sh|python|sql)\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def test_generated_pages_are_current():
+    for name, make in runpy.run_path(DOCS / "generate.py")["PAGES"].items():
+        assert (DOCS / name).read_text() == make(), "run docs/generate.py"
+
+
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *DOCS.glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                assert anchor in [heading.replace(" ", "-") for heading in headings], (page, anchor)
+
+
+@pytest.mark.engines
+def test_the_tutorial_and_the_pages_that_use_its_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for language, code in [*snippets("tutorial.md"), *snippets("operations.md"), *snippets("results.md")[:2]]:
+        if language == "sql":
+            assert len(duckdb.sql(code).fetchall()) == 5
+        else:
+            call(["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code])
+    assert "drift" in open_run("tuesday")
+
+
+@pytest.mark.engines
+def test_the_python_page(spark, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for _, code in snippets("python.md"):
+        exec(code, {"spark": spark})
+    printed = capsys.readouterr().out
+    assert "'other_id': 'bo'" in printed and "(77, 16)" in printed
+
+
+@pytest.mark.engines
+def test_the_warehouse_tables_take_a_run(spark, undisturbed, tmp_path):
+    statements = (DOCS / "warehouse.sql").read_text().split(";")[:-1]
+    for table, statement in zip(TABLES, statements, strict=True):
+        spark.sql(f"{statement} LOCATION '{tmp_path / table}'")
+        if undisturbed.has(table):
+            rows = spark.read.parquet(undisturbed.folder.path(table))
+            rows.write.insertInto(f"s2g_{table}")
+            assert spark.table(f"s2g_{table}").columns == rows.columns
+            assert spark.table(f"s2g_{table}").count() == len(undisturbed.table(table))

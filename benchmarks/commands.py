@@ -40,4 +40,11 @@ if __name__ == "__main__":
             ids = open_run(run).table("nodes", ["node_id"])["node_id"].to_pylist()
             Path(scratch, "seeds.txt").write_text("\n".join(map(str, ids[:: len(ids) // 30])))
             timed(f"`s2g similar` on {run.name}", *S2G, "similar", run, str(ids[-1]))
-            timed(f"`s2g similar --seeds`, 30 seeds, on {run.name}", *S2G, "similar", run, "--seeds", f"{scratch}/seeds.txt")
+            timed(
+                f"`s2g similar --seeds`, 30 seeds, on {run.name}",
+                *S2G,
+                "similar",
+                run,
+                "--seeds",
+                f"{scratch}/seeds.txt",
+            )

@@ -22,6 +22,7 @@ GRAPHS = {
     "douban": "graphs/soc-douban.mtx.gz",
     "Epinion": "graphs/soc-epinions.mtx",
     "GitHub": "graphs/musae_git_edges.csv.gz",
+    "Hamsterster": "graphs/soc-hamsterster.edges",
     "Slashdot": "graphs/soc-Slashdot0902.txt.gz",
 }
 THREADS = os.cpu_count() or 1

@@ -2,7 +2,8 @@
 
 import dngr_data
 import numpy as np
-from dngr_runs import arguments, embed, projected
+from common import arguments
+from dngr_runs import embed, projected
 
 from s2g_dist.analysis.metrics import kmeans_nmi
 

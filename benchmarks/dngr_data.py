@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.csv
 import pyarrow.parquet as pq
+from common import GRAPHS
 from scipy import sparse
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import minmax_scale, normalize, scale
@@ -16,7 +17,7 @@ COMMUNITIES = {
     "Cora": ("cora_edgelist.txt", "cora_labels.txt"),
     "email-Eu-core": ("email-Eu-core.txt", "email-Eu-core-department-labels.txt"),
 }
-SOCIAL = {"Epinion": "soc-epinions.mtx", "douban": "soc-douban.mtx.gz"}
+SOCIAL = ("Epinion", "douban")
 WINE_SCALINGS = {"standardised": scale, "0 to 1": minmax_scale, "raw": np.asarray}
 VOCABULARY = 10_000
 WINDOW = 5
@@ -56,7 +57,7 @@ def words(data: Path) -> tuple[sparse.coo_array, dict[str, int]]:
 
 
 def social(data: Path, name: str) -> sparse.coo_array:
-    lines = np.loadtxt(data / "graphs" / SOCIAL[name], np.int64, comments="%", usecols=(0, 1))
+    lines = np.loadtxt(data / GRAPHS[name], np.int64, comments="%", usecols=(0, 1))
     return unweighted(lines[1:] - 1, lines[0, 0])
 
 

@@ -2,7 +2,8 @@
 
 import dngr_data
 import numpy as np
-from dngr_runs import arguments, cosines, embed, projected
+from common import arguments
+from dngr_runs import cosines, embed, projected
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 

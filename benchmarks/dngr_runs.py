@@ -1,18 +1,15 @@
 """What the DNGR benchmarks share: the product's own pipeline, run in this process on a weight matrix."""
 
-import argparse
 import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from common import run_here
 from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize
 
-from s2g_dist.pipeline import run_in_process
-from s2g_dist.settings import load_settings
 from s2g_dist.stages.dngr_layers import ppmi_rows
 from s2g_dist.store.run import matrix
 
@@ -24,12 +21,6 @@ class Embedding:
     vectors: np.ndarray
     ppmi: sparse.csr_array
     mass_dropped: float
-
-
-def arguments(description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="Folder of the public data sets.")
-    return parser
 
 
 def embed(
@@ -48,8 +39,7 @@ def embed(
         }
     )
     with tempfile.TemporaryDirectory() as scratch:
-        settings = load_settings({"seed": seed, "dngr": dngr})
-        run = run_in_process(edges, out or scratch, settings, "dngr", previous=previous)
+        run = run_here(edges, out or scratch, {"seed": seed, "dngr": dngr}, models="dngr", previous=previous)
         table = run.table("dngr")
         order = np.argsort(table["node_id"].to_numpy())
         blocks = [ppmi_rows(run, block) for block in range(len(run.manifest.files("_model/ppmi")))]

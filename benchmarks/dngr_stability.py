@@ -4,7 +4,8 @@ import tempfile
 
 import dngr_data
 import numpy as np
-from dngr_runs import arguments, embed
+from common import arguments
+from dngr_runs import embed
 
 
 def main() -> None:

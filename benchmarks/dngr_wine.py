@@ -1,9 +1,9 @@
 """The paper's picture of Wine: t-SNE of the vectors, coloured by cultivar."""
 
-import argparse
 from pathlib import Path
 
 import dngr_data
+from common import arguments
 from dngr_runs import embed
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
@@ -15,8 +15,7 @@ TITLES = {"autoencoder": "DNGR", "svd": "SVD"}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Not needed: Wine ships with scikit-learn.")
+    parser = arguments(__doc__, needs_data=False)
     parser.add_argument("--out", type=Path, default=Path("docs/images/dngr-wine.png"))
     options = parser.parse_args()
     figure = Figure(figsize=(9, 4.2), layout="constrained")

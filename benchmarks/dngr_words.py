@@ -2,7 +2,8 @@
 
 import dngr_data
 import numpy as np
-from dngr_runs import arguments, cosines, embed
+from common import arguments
+from dngr_runs import cosines, embed
 from scipy.stats import spearmanr
 
 LAYERS = (512, 256)

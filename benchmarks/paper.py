@@ -1,17 +1,14 @@
 """The experiments of struc2gauss (Pei and others, 2020), with the paper's figures beside ours.
 
-    python benchmarks/paper.py --data DIR [--only SECTION] [--seeds N] [--set KEY=VALUE]
-
-DIR holds airports/ and graphs/. The output is Markdown. Where the paper gives only a plot, no figure
-of its own is shown.
+Where the paper gives only a plot, no figure of its own is shown. Its Arxiv is ca-GrQc.
 """
 
-import argparse
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from common import GRAPHS, THREADS, add_sections, arguments, chosen, header, row
 from paper_runs import AIRPORTS, Lab, spread
 
 from s2g_dist.analysis.metrics import f1_scores, fit_kmeans, goodness_of_fit, kmeans_nmi, log_degree
@@ -31,13 +28,13 @@ NMI_BY_MEASURE = {
     "matchsim": (0.3534, 0.2389, 0.0913),
     "rolesim": (0.5675, 0.3280, 0.3217),
 }
-#: Tables 2, 7 and 8: file, groups, then goodness of fit and time for its full and its fast method.
+#: Tables 2, 7 and 8: groups, then goodness of fit and time for its full and its fast method.
 UNLABELLED = {
-    "Hamsterster": ("soc-hamsterster.edges", 10, (0.1666, "1 h"), (0.1790, "456 s")),
-    "Arxiv": ("ca-GrQc.txt", 8, (0.1880, "2 h"), (0.1983, "887 s")),
-    "Advogato": ("soc-advogato.edges", 11, (0.1852, "4 h"), (0.2012, "1,963 s")),
-    "Anybeat": ("soc-anybeat.edges", 15, (0.1597, "13 h"), (0.1622, "5 h")),
-    "Epinion": ("soc-epinions.mtx", 18, (0.2270, "over 20 h"), (0.2452, "12 h")),
+    "Hamsterster": (10, (0.1666, "1 h"), (0.1790, "456 s")),
+    "ca-GrQc": (8, (0.1880, "2 h"), (0.1983, "887 s")),
+    "advogato": (11, (0.1852, "4 h"), (0.2012, "1,963 s")),
+    "anybeat": (15, (0.1597, "13 h"), (0.1622, "5 h")),
+    "Epinion": (18, (0.2270, "over 20 h"), (0.2452, "12 h")),
 }
 #: Tables 5 and 6, for KL and spherical: edges added per step, and the NMI after 0 to 6 steps.
 NOISE = {
@@ -102,8 +99,7 @@ def measures(lab: Lab) -> Iterator[Table]:
 
 def _fit(lab: Lab, name: str, settings: dict[str, object], by_degree: bool = False) -> tuple[str, str]:
     """Goodness of fit and seconds, for one seed."""
-    file, groups, *_ = UNLABELLED[name]
-    run = lab.embed(lab.data / "graphs" / file, settings)
+    groups, run = UNLABELLED[name][0], lab.embed(lab.data / GRAPHS[name], settings)
     vectors = log_degree(run.degree) if by_degree else run.mean
     clusters = fit_kmeans(vectors, groups).predict(vectors)
     return f"{goodness_of_fit(*run.edges, clusters):.4f}", f"{run.seconds:.0f} s"
@@ -112,7 +108,7 @@ def _fit(lab: Lab, name: str, settings: dict[str, object], by_degree: bool = Fal
 def fit(lab: Lab) -> Iterator[Table]:
     rows = [
         [name, groups, full[0], _fit(lab, name, {})[0], _fit(lab, name, {}, by_degree=True)[0]]
-        for name, (_, groups, full, _) in lab.chosen(UNLABELLED).items()
+        for name, (groups, full, _) in lab.chosen(UNLABELLED).items()
     ]
     columns = ["Graph", "Groups", "The paper", "s2g", "Log degree"]
     yield "Goodness of fit, lower is better, one seed (Table 8)", columns, rows
@@ -120,12 +116,12 @@ def fit(lab: Lab) -> Iterator[Table]:
 
 def pruning(lab: Lab) -> Iterator[Table]:
     rows = []
-    for name, (_, _, full, fast) in lab.chosen(UNLABELLED).items():
+    for name, (_, full, fast) in lab.chosen(UNLABELLED).items():
         ours = [_fit(lab, name, {"similarity.mode": mode}) for mode in ("full", "banded", "sparse")]
         rows.append([name, *(f"{value}, {time}" for value, time in (full, fast, *ours))])
     columns = ["Graph", "The paper, full", "The paper, fast", "s2g full", "s2g banded", "s2g sparse"]
     yield (
-        f"Pruned against full: goodness of fit, and time on {lab.threads} threads (Tables 7 and 8)",
+        f"Pruned against full: goodness of fit, and time on {THREADS} threads (Tables 7 and 8)",
         columns,
         rows,
     )
@@ -153,27 +149,25 @@ def noise(lab: Lab) -> Iterator[Table]:
         yield f"Removed and added edges on {name} (Tables 5 and 6, Figures 7 and 9)", columns, rows
 
 
-SECTIONS = {
-    section.__name__: section for section in (toy, clustering, classification, fit, measures, pruning, sweeps, noise)
-}
+SECTIONS = [toy, clustering, classification, fit, measures, pruning, sweeps, noise]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", action="append", choices=SECTIONS, help="a section; may be repeated")
+    parser = arguments(__doc__)
+    add_sections(parser, SECTIONS)
     parser.add_argument("--graph", action="append", choices=[*UNLABELLED, *NOISE], help="limits fit, pruning and noise")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = parser.parse_args()
     settings = dict(item.split("=", 1) for item in options.set)
     with tempfile.TemporaryDirectory() as scratch:
-        lab = Lab(options.data, Path(scratch), range(options.seeds), options.threads, settings, options.graph)
-        for name in options.only or SECTIONS:
-            for title, columns, rows in SECTIONS[name](lab):
-                lines = ("| " + " | ".join(map(str, row)) + " |" for row in (columns, ["---"] * len(columns), *rows))
-                print(f"### {title}\n", *lines, "", sep="\n", flush=True)
+        lab = Lab(options.data, Path(scratch), range(options.seeds), settings, options.graph)
+        for section in chosen(options, SECTIONS):
+            for title, columns, rows in section(lab):
+                print(f"\n### {title}")
+                header(*columns)
+                for cells in rows:
+                    row(*map(str, cells))
 
 
 if __name__ == "__main__":

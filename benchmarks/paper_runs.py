@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from common import GRAPHS, run_here
 
 from s2g_dist.analysis.edges import Edges, distinct_edges
 from s2g_dist.analysis.metrics import kmeans_nmi, log_degree
-from s2g_dist.pipeline import run_in_process
 from s2g_dist.settings import load_settings
 from s2g_dist.store.graph import Graph
 from s2g_dist.store.run import matrix
@@ -42,7 +42,6 @@ class Lab:
     data: Path
     scratch: Path
     seeds: Sequence[int]
-    threads: int
     settings: Mapping[str, Any]
     graphs: Sequence[str] | None
     done: dict[Any, Embedding] = field(default_factory=dict)
@@ -51,13 +50,10 @@ class Lab:
         return {name: value for name, value in graphs.items() if not self.graphs or name in self.graphs}
 
     def embed(self, edges: Path | np.ndarray, overrides: Mapping[str, Any]) -> Embedding:
-        settings = load_settings({**self.settings, **overrides})
-        key = (edges if isinstance(edges, Path) else edges.tobytes(), settings)
+        settings = {**self.settings, **overrides}
+        key = (edges if isinstance(edges, Path) else edges.tobytes(), load_settings(settings))
         if key not in self.done:
-            given: Any = [str(edges)]
-            if isinstance(edges, np.ndarray):
-                given = pa.table({"source": edges[:, 0], "target": edges[:, 1], "weight": np.ones(len(edges))})
-            run = run_in_process(given, self.scratch / "run", settings, ["gauss"], self.threads)
+            run = run_here(edges, self.scratch / "run", settings, until="gauss")
             graph, gaussian = Graph.open(run), run.table("gaussian")
             self.done[key] = Embedding(
                 gaussian["node_id"].cast(pa.int64()).to_numpy(),
@@ -94,7 +90,7 @@ class Lab:
 
     def disturbed(self, name: str, change: int, seed: int) -> np.ndarray:
         """An airport graph with `change` random edges more, or fewer. Self-loops keep every node in it."""
-        rows = np.loadtxt(self.data / "airports" / f"{name.lower()}-airports.edgelist", np.int64)
+        rows = np.loadtxt(self.data / GRAPHS[name], np.int64)
         nodes, random = np.unique(rows), np.random.default_rng(seed)
         edges = np.unique(np.sort(rows[rows[:, 0] != rows[:, 1]], axis=1), axis=0)
         if change < 0:

@@ -1,9 +1,5 @@
-"""Read published graphs with default settings and compare their counts with the known ones.
+"""Read published graphs with default settings and compare their counts with the known ones."""
 
-python benchmarks/read_counts.py --data DIR
-"""
-
-import argparse
 import csv
 import sys
 import tempfile
@@ -13,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from common import arguments
 
 from s2g_dist.reading.snapshot import write_snapshot
 from s2g_dist.reading.sources import inspect_input
@@ -60,9 +57,7 @@ def counts(rows: pa.Table) -> tuple[int, int, int]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data
+    data = arguments(__doc__).parse_args().data
     with (data / "wild/expected.csv").open() as listing:
         wild = {
             f"wild/{row['file']}": (int(row["nodes"]), int(row["edges"]), int(row["max_degree"]))

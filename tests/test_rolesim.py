@@ -1,5 +1,4 @@
 import networkx as nx
-import numba
 import numpy as np
 import pytest
 import reference
@@ -7,8 +6,6 @@ from sample_runs import by_node, mixed_graph, run_on
 
 from s2g_dist.errors import InputError
 from s2g_dist.maths.planted import planted_graph
-from s2g_dist.maths.rolesim.lanes import LANES
-from s2g_dist.maths.rolesim.matching import EXACT, GREEDY, match, new_matcher
 from s2g_dist.settings import load_settings
 from s2g_dist.stages.similarity.method import choose_method
 
@@ -27,27 +24,6 @@ def all_scores(graph, out, **settings):
     return scores
 
 
-@numba.njit
-def match_from_python(matcher, cells, height, width):
-    match(matcher, cells, height, width)
-
-
-@pytest.mark.parametrize(("method", "plain"), [(GREEDY, reference.greedy_matching), (EXACT, reference.best_matching)])
-def test_each_lane_gets_the_weight_of_its_own_matching(method, plain):
-    random, matcher = np.random.default_rng(0), new_matcher(method, 40)
-    for _ in range(60):
-        height, width = random.integers(1, 41, 2)
-        # Distinct cells, since ties leave the greedy order open. Nearly sorted ones make long chains.
-        noise = random.normal(size=(height, width, LANES)) * random.choice([0.3, 100])
-        ranks = (noise - np.abs(np.subtract.outer(range(height), range(width)))[..., None]).reshape(-1, LANES)
-        cells = (ranks.argsort(axis=0).argsort(axis=0) * 40).astype(np.uint16).reshape(height, width, LANES)
-        matcher.sizes[:] = random.integers(0, [[height + 1], [width + 1]], (2, LANES))
-        matcher.rows[:], matcher.columns[:], matcher.totals[:] = np.arange(40) * width * LANES, np.arange(40) * LANES, 0
-        match_from_python(matcher, cells.ravel(), height, width)
-        expected = [plain(cells[:rows, :columns, lane]) for lane, (rows, columns) in enumerate(matcher.sizes.T)]
-        assert matcher.totals.tolist() == expected
-
-
 @DIRECTIONS
 @pytest.mark.parametrize("seed", range(6))
 def test_exact_matching_agrees_with_the_reference(seed, directed, tmp_path):
@@ -58,7 +34,7 @@ def test_exact_matching_agrees_with_the_reference(seed, directed, tmp_path):
 
 @DIRECTIONS
 def test_dense_graphs_agree_too(directed, tmp_path):
-    """Degrees past 96 take the other way through the kernel."""
+    """High degrees take other ways through the kernel."""
     graph = nx.gnp_random_graph(120, 0.45 if directed else 0.85, seed=1, directed=directed)
     expected = reference.similarity(graph, 0.15, 2)
     np.testing.assert_allclose(all_scores(graph, tmp_path / "a", matching="exact", iterations=2), expected, atol=2e-4)

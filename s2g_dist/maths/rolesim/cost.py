@@ -4,29 +4,36 @@ import numpy as np
 
 from s2g_dist.maths.rolesim.lanes import LANES
 from s2g_dist.maths.rolesim.scores import Band
+from s2g_dist.maths.rolesim.tiles import NARROW_DEGREE
 
-# Seconds per matrix cell, and more per cell for each item of the shorter side, since those take more passes.
-_CELL, _CELL_PER_ITEM = 0.7e-9, 0.03e-9
-_TABLE_PAIR, _ROW_ENTRY = 5e-9, 0.2e-9
-_LISTED_PAIR, _LISTED_CELL = 150e-9, 1.5e-9
-_EXACT_FACTOR = 8
+# In a list: seconds per pair and per matrix cell, and more per cell for each item of the shorter side.
+_LISTED_PAIR, _LISTED_CELL, _CELL_PER_ITEM = 150e-9, 2.2e-9, 0.03e-9
+_EXACT_FACTOR = 4
+# In tiles: per entry of a neighbour's row, per cell of a narrow matrix, and per row of a wide one.
+_ROW_ENTRY, _NARROW_CELL = 0.8e-9, 0.5e-9
+_WIDE_ROW, _WIDE_ROW_PER_ITEM = 20e-9, 0.6e-9
 
 
 def tile_seconds(degrees: np.ndarray, band: Band, hub_degree: int, exact: bool) -> np.ndarray:
     """Per tile of a band over rows of these degrees."""
     sampled = np.minimum(degrees, hub_degree).astype(np.float64)
-    rows, ends = np.arange(len(degrees)), np.minimum(band.high[: len(degrees)], len(degrees))
+    rows, low = np.arange(len(degrees)), band.low[: len(degrees)]
     total = np.concatenate([[0], np.cumsum(sampled)])
-    matching = sampled * (total[ends] - total[rows]) * _per_cell(sampled, exact)
-    seconds = matching + (ends - rows) * _TABLE_PAIR + sampled * len(degrees) * _ROW_ENTRY
-    return np.add.reduceat(seconds, rows[::LANES])
+    partners_items = total[rows] - total[low]
+    shorter = partners_items / np.maximum(rows - low, 1)
+    per_item = np.select(
+        [exact | (degrees > hub_degree), degrees <= NARROW_DEGREE],
+        [sampled * _per_listed_cell(shorter, exact), sampled * _NARROW_CELL],
+        _WIDE_ROW + _WIDE_ROW_PER_ITEM * shorter,
+    )
+    return np.add.reduceat(partners_items * per_item + (sampled + 1) * len(degrees) * _ROW_ENTRY, rows[::LANES])
 
 
 def list_seconds(degrees: np.ndarray, budgets: np.ndarray, hub_degree: int, exact: bool) -> np.ndarray:
     """Per class of a sparse round, whose candidates have about its own degree."""
     sampled = np.minimum(degrees, hub_degree).astype(np.float64)
-    return budgets * (_LISTED_PAIR + sampled**2 * (_LISTED_CELL + _per_cell(sampled, exact)))
+    return budgets * (_LISTED_PAIR + sampled**2 * _per_listed_cell(sampled, exact))
 
 
-def _per_cell(shorter: np.ndarray, exact: bool) -> np.ndarray:
-    return (_CELL + _CELL_PER_ITEM * shorter) * (_EXACT_FACTOR if exact else 1)
+def _per_listed_cell(shorter: np.ndarray, exact: bool) -> np.ndarray:
+    return (_LISTED_CELL + _CELL_PER_ITEM * shorter) * (_EXACT_FACTOR if exact else 1)

@@ -106,6 +106,16 @@ def any_set(typing: Any, vector: Any) -> Any:
     return types.boolean(_lanes), emit
 
 
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_SHORT, [_VECTOR])
+        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.umax.v{LANES}i16")
+        return builder.zext(builder.call(reduce, arguments), ir.IntType(64))
+
+    return types.int64(_lanes), emit
+
+
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def typed(typing: Any, left: Any, right: Any) -> Any:
         return _lanes(_lanes, _lanes), lambda context, builder, signature, arguments: emit(builder, *arguments)

@@ -1,7 +1,7 @@
 """A round over a band, in tiles of LANES rows.
 
-A tile's scores are stored as [column][lane], from its own first row to the end of its band. That is half of the
-symmetric table, and `unfold` makes whole rows of it again.
+A tile's scores are stored as [column][lane], from the start of its band to its own last row. That is half of the
+symmetric table, and `unfold` makes whole rows of it again. So a row's partners never have a higher degree than its own.
 """
 
 import numpy as np
@@ -9,57 +9,55 @@ import numpy as np
 from s2g_dist.maths.compiled import bare, inlined
 from s2g_dist.maths.fixed_point import ONE
 from s2g_dist.maths.rolesim.lanes import LANES, aligned, load, prefetch, splat, store, transpose
-from s2g_dist.maths.rolesim.matching import match
-from s2g_dist.maths.rolesim.pairs import Scorer, finish, quantile, scaled_weight, score_list, span
-from s2g_dist.maths.rolesim.scores import Band, read_row
+from s2g_dist.maths.rolesim.matching import GREEDY, match
+from s2g_dist.maths.rolesim.pairs import Scorer, finish, score_list, span
+from s2g_dist.maths.rolesim.scores import Band, read_row, whole_tiles
+from s2g_dist.maths.rolesim.suitors import Suitors, match_wide, new_suitors, note_favourites
 
-# Transposing costs the same however few partners a tile has, and its buffer grows with the degree.
-_MOST_TRANSPOSED = 96
-# The runs of this many neighbours of a later partner are fetched while this one is matched.
-_AHEAD, _FETCHED = 1, 64
+#: Up to this degree a vector holds a cell of LANES pairs. Above it, LANES cells of one pair are quicker.
+NARROW_DEGREE = 24
 
 
 def tile_sizes(band: Band) -> np.ndarray:
     """How many values each tile stores."""
-    return (band.high[::LANES] - np.arange(0, len(band.high), LANES)) * LANES
+    return (np.arange(0, len(band.low), LANES) + LANES - band.low[::LANES]) * LANES
 
 
 def score_tiles(scorer: Scorer, band: Band, members: np.ndarray, first: int, stop: int) -> tuple[np.ndarray, int]:
     """Tiles [first, stop) of the next round among `members`, and the sum of their changes from this round."""
     sizes = tile_sizes(band)[first:stop]
     values = np.zeros(sizes.sum(), np.uint16)
-    columns = scorer.scores.table.degrees.shape[1]
     degrees = scorer.graph.degrees()[members]
-    limit = 0 if scorer.scores.near.shape[1] else min(_MOST_TRANSPOSED, scorer.rule.hub_degree // 2)
-    space = aligned((2 * limit + 2) * LANES * (columns + LANES))
-    change = 0
+    # The quick ways neither sample a hub's neighbours nor read lists.
+    limit = -1 if scorer.scores.near.shape[1] else min(scorer.rule.hub_degree, degrees[: stop * LANES].max())
+    room = max((NARROW_DEGREE + 1) * 2 * LANES, whole_tiles(limit) + 2 * LANES) + LANES
+    space = aligned(room * (len(scorer.row) + LANES))
+    suitors, change = new_suitors(len(scorer.row), limit), 0
     for row, tile in zip(range(first * LANES, stop * LANES, LANES), np.split(values, np.cumsum(sizes)), strict=False):
-        end = min(band.high[row], len(members))
-        if degrees[row : row + LANES].max() <= limit:
-            _score_across(scorer, row, end, tile, space)
+        low, end = int(band.low[row]), min(row + LANES, len(members))
+        if degrees[end - 1] <= min(limit, NARROW_DEGREE):
+            _score_narrow(scorer, row, low, end, tile, space)
         else:
-            _score_rows(scorer, members[row:end], tile)
-        change += _settle(scorer, row, end, tile)
+            for member in range(row, end):
+                if degrees[member] <= limit and scorer.rule.method == GREEDY:
+                    _score_wide(scorer, member, low, tile[member - row :], space, suitors)
+                else:
+                    scores = score_list(scorer, members[member], members[low:member])
+                    tile[member - row :: LANES][: len(scores)] = scores
+        change += _settle(scorer, row, low, end, tile)
     return values, change
 
 
-def _score_rows(scorer: Scorer, members: np.ndarray, tile: np.ndarray) -> None:
-    for lane, member in enumerate(members[:LANES]):
-        tile.reshape(-1, LANES)[lane : len(members), lane] = score_list(scorer, member, members[lane:])
-
-
 @bare
-def _score_across(scorer: Scorer, row: int, end: int, tile: np.ndarray, space: np.ndarray) -> None:
-    """The fast way for low degrees, with one class of the tile in each lane.
+def _score_narrow(scorer: Scorer, row: int, low: int, end: int, tile: np.ndarray, space: np.ndarray) -> None:
+    """A whole tile, with one of its classes in each lane.
 
     The rows of the tile's neighbours are gathered once, as [other class][neighbour][lane]. After that, the matrices
     of all its pairs with a partner are a few contiguous runs, and nothing is copied.
     """
-    graph, matcher, rule = scorer.graph, scorer.matcher, scorer.rule
-    degrees = scorer.scores.table.degrees
-    columns = degrees.shape[1]
+    graph, matcher, degrees = scorer.graph, scorer.matcher, scorer.scores.table.degrees
     own = (degrees[0, row : row + LANES], degrees[1, row : row + LANES])
-    step = columns | LANES
+    step = len(scorer.row) | LANES
     rows, cells = space[: LANES * step], space[LANES * step :]
     longest = (np.int64(_largest(own[0])), np.int64(_largest(own[1])))
     stride = (longest[0] + longest[1]) * LANES | LANES  # odd, or all runs would compete for a few cache sets
@@ -69,41 +67,78 @@ def _score_across(scorer: Scorer, row: int, end: int, tile: np.ndarray, space: n
                 if index < own[side][lane]:
                     neighbour = graph.neighbours[span(graph, row + lane, side)[0] + index]
                     read_row(scorer.scores.table, np.int64(neighbour), rows[lane * step :])
-            for at in range(0, columns, LANES):
-                target = at * stride + (side * longest[0] + index) * LANES
-                _transpose(rows, at, step, cells, target, stride)
+            for at in range(0, len(scorer.row), LANES):
+                _transpose(rows, at, step, cells, at * stride + (side * longest[0] + index) * LANES, stride)
 
     weights = scorer.weights[:LANES]
-    for partner in range(row, end):
+    for partner in range(low, end):
         for lane in range(LANES):
             weights[lane] = 0
-        if partner + _AHEAD < end:
-            upcoming = (partner + _AHEAD) * graph.sides
-            for neighbour in graph.neighbours[graph.start[upcoming] : graph.start[upcoming + graph.sides]][:_FETCHED]:
-                for at in range(neighbour * stride, neighbour * stride + (longest[0] + longest[1]) * LANES, LANES):
-                    prefetch(cells, at)
+        upcoming = min(partner + 1, end - 1) * graph.sides
+        for neighbour in graph.neighbours[graph.start[upcoming] : graph.start[upcoming + graph.sides]]:
+            for at in range(neighbour * stride, neighbour * stride + (longest[0] + longest[1]) * LANES, LANES):
+                prefetch(cells, at)
         for side in range(graph.sides):
             start, length = span(graph, partner, side)
-            taken = min(length, rule.hub_degree)
-            for index in range(taken):
-                neighbour = graph.neighbours[start + quantile(index, taken, length)]
-                matcher.columns[index] = neighbour * stride + side * longest[0] * LANES
+            for index in range(length):
+                matcher.rows[index] = graph.neighbours[start + index] * stride + side * longest[0] * LANES
             for index in range(longest[side]):
-                matcher.rows[index] = index * LANES
-            store(matcher.sizes, LANES, splat(taken))
+                matcher.columns[index] = index * LANES
+            store(matcher.sizes, 0, splat(length))
             for lane in range(LANES):
-                matcher.sizes[0, lane], matcher.totals[lane] = np.int32(own[side][lane]), 0
-            match(matcher, cells, longest[side], taken)
-            if taken == length:
-                for lane in range(LANES):
-                    weights[lane] += np.float32(matcher.totals[lane])
-            else:
-                for lane in range(LANES):
-                    weights[lane] += scaled_weight(matcher.totals[lane], np.int64(own[side][lane]), length, rule)
-        out = tile[(partner - row) * LANES :]
+                matcher.sizes[1, lane], matcher.totals[lane] = np.int32(own[side][lane]), 0
+            match(matcher, cells, length, longest[side])
+            for lane in range(LANES):
+                weights[lane] += np.float32(matcher.totals[lane])
+        out = tile[(partner - low) * LANES :]
         for lane in range(LANES):
             spanned = max(own[0][lane], degrees[0, partner]) + max(own[1][lane], degrees[1, partner])
-            out[lane] = finish(weights[lane], spanned, rule)
+            out[lane] = finish(weights[lane], spanned, scorer.rule)
+
+
+@bare
+def _score_wide(scorer: Scorer, member: int, low: int, out: np.ndarray, space: np.ndarray, suitors: Suitors) -> None:
+    """One row of a tile. The rows of its neighbours are gathered once, as [other class][neighbour]."""
+    graph, degrees, totals = scorer.graph, scorer.scores.table.degrees, scorer.matcher.totals
+    step, weights = len(scorer.row) | LANES, scorer.weights[low:member]
+    rows, cells = space[: LANES * step], space[LANES * step :]
+    for at in range(len(weights)):
+        weights[at] = 0
+    for side in range(graph.sides):
+        start, own = span(graph, member, side)
+        if not own:
+            continue
+        stride = -(-own // LANES) * LANES
+        for first in range(0, own, LANES):
+            for lane, neighbour in enumerate(graph.neighbours[start + first : start + min(first + LANES, own)]):
+                read_row(scorer.scores.table, np.int64(neighbour), rows[lane * step :])
+            for at in range(0, len(scorer.row), LANES):
+                _transpose(rows, at, step, cells, at * stride + first, stride)
+        note_favourites(suitors, cells, own)
+        for first in range(low, member, LANES):
+            count = min(LANES, member - first)
+            for lane in range(LANES):
+                totals[lane] = 0
+            match_wide(suitors, _enqueue(scorer, side, first, count, suitors.queue), cells, own, totals)
+            for lane in range(count):
+                weights[first - low + lane] += np.float32(totals[lane])
+    for at, weight in enumerate(weights):
+        spanned = max(degrees[0, member], degrees[0, low + at]) + max(degrees[1, member], degrees[1, low + at])
+        out[at * LANES] = finish(weight, spanned, scorer.rule)
+
+
+@inlined
+def _enqueue(scorer: Scorer, side: int, first: int, count: int, queue: np.ndarray) -> int:
+    """The partners' neighbours in turn, from the highest degree down, which needs the fewest proposals."""
+    waiting = 0
+    for index in range(np.int64(_largest(scorer.scores.table.degrees[side, first : first + count]))):
+        for lane in range(count):
+            start, length = span(scorer.graph, first + lane, side)
+            if index < length:
+                row = scorer.graph.neighbours[np.uint64(start + length - 1 - index)]
+                queue[np.uint64(waiting)] = row * LANES + lane
+                waiting += 1
+    return waiting
 
 
 @inlined
@@ -115,17 +150,16 @@ def _largest(values: np.ndarray) -> np.float32:
 
 
 @bare
-def _settle(scorer: Scorer, row: int, end: int, tile: np.ndarray) -> np.int64:
+def _settle(scorer: Scorer, row: int, low: int, end: int, tile: np.ndarray) -> np.int64:
     """Make the tile's square on the diagonal symmetric, and sum the changes of its pairs."""
-    change = np.int64(0)
-    for lane in range(min(LANES, end - row)):
-        tile[lane * LANES + lane] = ONE
+    change, square = np.int64(0), tile[(row - low) * LANES :]
+    for lane in range(end - row):
+        square[lane * LANES + lane] = ONE
         for other in range(lane):
-            tile[other * LANES + lane] = tile[lane * LANES + other]
+            square[lane * LANES + other] = square[other * LANES + lane]
         read_row(scorer.scores.table, row + lane, scorer.row)
-        before = scorer.row[row:end]
-        for column in range(lane + 1, end - row):
-            change += abs(np.int64(tile[np.uint64(column * LANES + lane)]) - np.int64(before[np.uint64(column)]))
+        for column, before in enumerate(scorer.row[low : row + lane]):
+            change += abs(np.int64(tile[np.uint64(column * LANES + lane)]) - np.int64(before))
     return change
 
 
@@ -135,7 +169,7 @@ def unfold(band: Band, first: int, tiles: np.ndarray, values: np.ndarray) -> Non
     at, row = 0, first * LANES
     while at < len(tiles):
         own, width = band.start[row] - band.low[row], band.high[row] - band.low[row]
-        for column in range(row, band.high[row], LANES):
+        for column in range(band.low[row], row + LANES, LANES):
             _transpose(tiles, np.int64(at), np.int64(LANES), values, own + column, width)
             for other in range(column, column + LANES):
                 store(values, band.start[other] + row - band.low[other], load(tiles, at))

@@ -1,0 +1,89 @@
+"""The kernels on made-up scores, against plain matchings."""
+
+import numba
+import numpy as np
+import pytest
+import reference
+
+from s2g_dist.maths.fixed_point import ONE
+from s2g_dist.maths.rolesim.lanes import LANES
+from s2g_dist.maths.rolesim.matching import EXACT, GREEDY, match, new_matcher
+from s2g_dist.maths.rolesim.pairs import Rule, new_scorer, score_list
+from s2g_dist.maths.rolesim.scores import Table, degree_band, dense_scores, padded_degrees
+from s2g_dist.maths.rolesim.suitors import match_wide, new_suitors, note_favourites
+from s2g_dist.maths.rolesim.tiles import score_tiles, unfold
+from s2g_dist.maths.rolesim.twins import Adjacency
+
+
+@numba.njit
+def match_from_python(matcher, cells, height, width):
+    match(matcher, cells, height, width)
+
+
+@pytest.mark.parametrize(("method", "plain"), [(GREEDY, reference.greedy_matching), (EXACT, reference.best_matching)])
+def test_each_lane_gets_the_weight_of_its_own_matching(method, plain):
+    random, matcher = np.random.default_rng(0), new_matcher(method, 40)
+    for _ in range(60):
+        height, width = random.integers(1, 41, 2)
+        # Distinct cells, since ties leave the greedy order open. Nearly sorted ones make long chains.
+        noise = random.normal(size=(height, width, LANES)) * random.choice([0.3, 100])
+        ranks = (noise - np.abs(np.subtract.outer(range(height), range(width)))[..., None]).reshape(-1, LANES)
+        cells = (ranks.argsort(axis=0).argsort(axis=0) * 40).astype(np.uint16).reshape(height, width, LANES)
+        matcher.sizes[:] = random.integers(0, [[height + 1], [width + 1]], (2, LANES))
+        matcher.rows[:], matcher.columns[:], matcher.totals[:] = np.arange(40) * width * LANES, np.arange(40) * LANES, 0
+        match_from_python(matcher, cells.ravel(), height, width)
+        expected = [plain(cells[:rows, :columns, lane]) for lane, (rows, columns) in enumerate(matcher.sizes.T)]
+        assert matcher.totals.tolist() == expected
+
+
+def test_suitors_find_the_greedy_matching():
+    random, rows = np.random.default_rng(0), 90
+    for columns in [1, 2, 31, 32, 33, 64, 65, *random.integers(1, 130, 20)]:
+        noise = random.normal(size=(rows, columns)) * random.choice([0.3, 100])
+        closeness = noise - np.abs(np.subtract.outer(range(rows), range(columns)))
+        cells = random.integers(2**16, size=(rows, -(-columns // LANES) * LANES), dtype=np.uint16)
+        cells[:, :columns] = closeness.ravel().argsort().argsort().reshape(rows, columns) * 5
+        cells[0, :columns] = 0
+        matrices = [random.choice(rows, random.integers(rows), replace=False) for _ in range(LANES)]
+        queue = random.permutation(np.concatenate([own * LANES + at for at, own in enumerate(matrices)]))
+        suitors, totals = new_suitors(rows, 130), np.zeros(LANES, np.int32)
+        suitors.queue[: len(queue)] = queue
+        note_favourites(suitors, cells.ravel(), columns)
+        match_wide(suitors, len(queue), cells.ravel(), columns, totals)
+        assert totals.tolist() == [reference.greedy_matching(cells[own, :columns]) for own in matrices]
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("hub_degree", [512, 40, 8])
+def test_a_round_in_tiles_is_greedy_pair_by_pair(hub_degree, directed):
+    """The degrees span all three ways through a tile. The last round is random, so that ties are rare."""
+    random, nodes = np.random.default_rng(hub_degree), 150
+    sides, floor = 1 + directed, np.float32(0.15 * ONE)
+    degrees = np.sort(random.geometric(0.04, nodes).clip(max=nodes) - 1)
+    first = random.integers(degrees + 1) if directed else degrees
+    lengths = np.column_stack([first, degrees - first])[:, :sides]
+    lists = [np.sort(random.choice(nodes, length, replace=False)) for length in lengths.ravel()]
+    graph = Adjacency(np.append(0, lengths.cumsum()), np.concatenate(lists).astype(np.int32), sides)
+    everything, band = degree_band(degrees, 0, 0), degree_band(degrees, 0.5, 1)
+    last = np.triu(random.integers(ONE, size=(len(band.low),) * 2, dtype=np.uint16), 1)
+    last += last.T + np.eye(len(last), dtype=np.uint16) * ONE
+    table = Table(everything, last.ravel(), padded_degrees(lengths), floor, floor)
+    scorer = new_scorer(graph, dense_scores(table, nodes), Rule(floor, np.float32(0.85), GREEDY, hub_degree))
+
+    tiles, change = score_tiles(scorer, band, np.arange(nodes, dtype=np.int32), 0, len(last) // LANES)
+    unfold(band, 0, tiles, values := np.zeros(band.start[-1], np.uint16))
+    found = np.full(last.shape, np.nan)
+    for u, run in enumerate(np.split(values, band.start[1:-1])):
+        found[u, band.low[u] : band.high[u]] = run
+    assert np.array_equal(found, found.T, equal_nan=True)
+    assert change == np.nansum(np.triu(np.abs(found - last)[:nodes, :nodes]))
+
+    def plain(u, v):
+        if degrees[u] > hub_degree:
+            return score_list(scorer, u, np.array([v], np.int32))[0]
+        blocks = [last[np.ix_(lists[u * sides + side], lists[v * sides + side])] for side in range(sides)]
+        weight = sum(map(reference.greedy_matching, blocks))
+        return floor + 0.85 * weight / max(1, sum(max(block.shape) for block in blocks))
+
+    gaps = np.array([found[u, v] - plain(u, v) for u in range(nodes) for v in range(band.low[u], u)])
+    assert np.mean(np.abs(gaps) > 1) < 0.03 and np.abs(gaps).max() < 0.03 * ONE

@@ -13,13 +13,19 @@ import psutil
 from pyarrow import fs
 
 from s2g_dist import open_run
-from s2g_dist.on_spark.session import LOOPBACK_ENVIRONMENT, LOOPBACK_OPTIONS
+from s2g_dist.on_spark.session import LOOPBACK_ENVIRONMENT, LOOPBACK_OPTIONS, QUICK_JVM
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 S2G = [str(BIN / "s2g")]
 GRAPH_SETTINGS = {"gauss.dim": 32, "gauss.epochs": 20, "dngr.layers": "32,8", "similarity.mode": "banded"}
-SPARK_ENVIRONMENT = {**LOOPBACK_ENVIRONMENT, "PYSPARK_PYTHON": sys.executable, "PATH": f"{BIN}:{os.environ['PATH']}"}
+SPARK_ENVIRONMENT = {
+    **LOOPBACK_ENVIRONMENT,
+    "PYSPARK_PYTHON": sys.executable,
+    "PATH": f"{BIN}:{os.environ['PATH']}",
+    "SPARK_SUBMIT_OPTS": QUICK_JVM,
+    "SPARK_DAEMON_JAVA_OPTS": QUICK_JVM,
+}
 
 
 def sets(settings):
@@ -31,7 +37,8 @@ def job_arguments(edges, out, **placement):
 
 
 def spark_submit(job, *options):
-    loopback = [part for key, value in LOOPBACK_OPTIONS.items() for part in ("--conf", f"{key}={value}")]
+    always = {**LOOPBACK_OPTIONS, "spark.executor.extraJavaOptions": QUICK_JVM}
+    loopback = [part for key, value in always.items() for part in ("--conf", f"{key}={value}")]
     return [str(BIN / "spark-submit"), *loopback, *options, str(ROOT / "jobs" / job)]
 
 

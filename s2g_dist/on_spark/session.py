@@ -25,6 +25,8 @@ LOOPBACK_OPTIONS = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
 }
+# Except for GraphFrames, the JVM mostly hands out tasks, and its optimising compiler costs more than it saves.
+QUICK_JVM = "-XX:TieredStopAtLevel=1"
 _ATTEMPTS_PER_TASK = 4
 
 
@@ -90,9 +92,11 @@ def spark_session(settings: SparkSettings, jars: Sequence[str] = ()) -> Iterator
         if SparkContext._gateway is None:
             stack.callback(_stop_jvm)
         builder = SparkSession.builder.appName("s2g").config("spark.ui.showConsoleProgress", "false")
+        environment = {} if _submitted() else {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
         if jars:
             builder = builder.config("spark.jars", ",".join(_jar_uris(jars)))
-        environment = {} if _submitted() else {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
+        else:
+            environment["SPARK_SUBMIT_OPTS"] = os.environ.get("SPARK_SUBMIT_OPTS", QUICK_JVM)
         if master and master.startswith("local"):
             environment |= LOOPBACK_ENVIRONMENT
             builder = builder.config(map={**LOOPBACK_OPTIONS, "spark.log.level": "OFF"})  # s2g reports the cause

@@ -42,7 +42,7 @@ def execute(request: Request, engines: Engines | None = None) -> Run:
         opening.check_same_run(folder, found, request)
         steps = [step for step in _chosen(steps_of(found), request) if step.name not in found.stages]
         previous = reopen_previous(found, request) if steps else None
-    for engine in {step.engine for step in steps}:
+    for engine in dict.fromkeys(step.engine for step in steps):
         engines.check(engine)
 
     with ExitStack() as stack:

@@ -130,3 +130,9 @@ def test_a_terminal_gets_a_bar_with_a_time_estimate():
 @pytest.mark.parametrize("name", ["local", "cluster"])
 def test_the_example_settings_load(name):
     assert load_settings(config=ROOT / f"conf/{name}.toml").profile.enabled == (name == "cluster")
+
+
+def test_ids_print_in_an_ascii_locale(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\nZoë,bo\n", encoding="utf-8")
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Zoë -- bo" in call([*S2G, "plan", tmp_path / "edges.csv"], environment=plain).stdout

@@ -1,5 +1,6 @@
 """Turns what a command raises, and signals, into a message and an exit status."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Literal, NoReturn
@@ -11,6 +12,8 @@ from s2g_dist.signals import Stopped, stopping_on_signals
 
 
 def main(arguments: Sequence[str] | None = None, half: str | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a scheduler's locale may be unable to print an id
     log_to_stderr()
     try:
         with stopping_on_signals():

@@ -135,4 +135,4 @@ def test_the_example_settings_load(name):
 def test_ids_print_in_an_ascii_locale(tmp_path):
     (tmp_path / "edges.csv").write_text("source,target\nZoë,bo\n", encoding="utf-8")
     plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    assert "Zoë -- bo" in call([*S2G, "plan", tmp_path / "edges.csv"], environment=plain).stdout
+    assert "'Zoë' -- 'bo'" in call([*S2G, "plan", tmp_path / "edges.csv"], environment=plain).stdout

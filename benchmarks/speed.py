@@ -167,8 +167,12 @@ def engines(run, scratch):
     through_ray, alone = real.figures("gauss")["epoch_seconds"][-1] * THREADS, per_triplet * triplets
     row("An epoch through Ray, per core", f"{through_ray:.2f} s", f"{alone:.2f} s", f"{alone / through_ray:.0%}")
 
-    header("Stage", "Seconds", "Share in one task or on the driver", "Moved")
-    stages = real.manifest.stages
+    # Every host joins each round for itself, while its other tasks wait.
+    stages, joining = real.manifest.stages, cpu_seconds(rounds_of(run, 1).scores)
+    timed.divided[list(stages).index("similarity")] -= joining * len(real.figures("similarity")["rounds"])
+    run.host.clear()
+
+    header("Stage", "Seconds", "Share that more machines do not shrink", "Moved")
     row("starting and stopping engines", f"{whole - sum(stage.seconds for stage in stages.values()):.1f}", "100%", "")
     moved = {
         "similarity": f"{real.figures('similarity')['rounds'][-1]['bytes'] / 2**20:.0f} MB a round",

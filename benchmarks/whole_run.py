@@ -7,6 +7,7 @@ Arguments after -- go to both commands.
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -98,9 +99,8 @@ def measure(name, options, extra, scratch):
     work.mkdir()
     plan = json.loads(subprocess.check_output([*S2G, "plan", edges, "--json", *extra]))
     environment = {**os.environ, "TMPDIR": str(work), **({"NUMBA_CACHE_DIR": str(scratch)} if options.cold else {})}
-    out = options.keep / name if options.keep else work / "run"
     seconds, memory, disk = watch([*S2G, "run", edges, "--out", work / "run", *extra], environment, work)
-    run = Run.open((work / "run").rename(out))
+    run = Run.open(shutil.move(work / "run", options.keep / name) if options.keep else work / "run")
     recall = run.figures("similarity")["recall"] if run.has("similar") else None
     row(
         name,

@@ -11,7 +11,7 @@ from s2g_dist.store.run import Run
 
 _GB = 2**30
 _ENGINES_SECONDS, _PROFILE_SECONDS = 35, 60
-_ENGINE_BYTES, _BYTES_PER_CORE = 1.2 * _GB, 0.3 * _GB
+_ENGINE_BYTES, _BYTES_PER_CORE = 0.8 * _GB, 0.25 * _GB
 
 
 class Needs(NamedTuple):
@@ -28,7 +28,7 @@ def estimate(run: Run, method: Method | None, cores: int | None = None) -> Needs
     nodes, edges, classes = graph["nodes"], graph["edges"], graph["classes"]
     rows = run.figures("snapshot")["rows"]
     serial, shared = _ENGINES_SECONDS + 3e-6 * rows + 1e-5 * classes, 0.0
-    peaks, disk = [170.0 * rows + 100 * nodes], 35.0 * rows + 70 * nodes
+    peaks, disk = [170.0 * rows + 100 * nodes], 25.0 * rows + 70 * nodes
 
     if method:
         gauss, rounds = settings.gauss, settings.similarity.iterations
@@ -41,7 +41,9 @@ def estimate(run: Run, method: Method | None, cores: int | None = None) -> Needs
         written = joined if method.mode == "sparse" else joined / 2
         peaks += [3 * joined + 200 * classes + 20 * edges, 10 * classes * width]
         kept = classes * (6 * method.list_length + 2 * LANDMARKS + 150)
-        disk += kept + nodes * (4 * width + 14 * settings.similarity.top_k) + 3 * (written + joined)
+        # Twins repeat a row, which Parquet stores in next to nothing.
+        distinct_rows = min(nodes, nodes / 16 + 64 * classes)
+        disk += kept + distinct_rows * (4 * width + 14 * settings.similarity.top_k) + 3 * (written + joined)
     if "dngr" in run.manifest.models:
         seconds, memory, files = dngr_cost(nodes, edges, settings.dngr)
         shared, peaks, disk = shared + seconds, [*peaks, memory], disk + files

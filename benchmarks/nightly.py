@@ -70,11 +70,14 @@ def _chain(name, edges, labels, scratch):
         splits = (np.random.default_rng(split).random(len(ids)) < 0.7 for split in range(10))
         return np.mean([model.fit(trained_on[s], labels[s]).score(vectors[~s], labels[~s]) for s in splits])
 
+    def roles_of(run):
+        return f"{nmi(by_id(run, 'roles', 'role')[1], labels):.3f} ({run.figures('roles')['count']})"
+
     plain = LogisticRegression(max_iter=500)
     row(
         name,
         f"{kmeans_nmi(last, labels):.3f} / {kmeans_nmi(anew, labels):.3f}",
-        " / ".join(f"{nmi(by_id(run, 'roles', 'role')[1], labels):.3f}" for run in (runs[-1], fresh)),
+        " / ".join(roles_of(run) for run in (runs[0], runs[-1], fresh)),
         *(
             f"{f1(model, first):.3f} / {f1(model, last):.3f} / {f1(model, last, last):.3f}"
             for model in (plain, make_pipeline(StandardScaler(), plain))
@@ -83,9 +86,8 @@ def _chain(name, edges, labels, scratch):
 
 
 def chain(data, scratch):
-    header(
-        "Ten nights", "NMI of means: tenth / fresh", "Of roles", "F1: first night / tenth / retrained", "Standardised"
-    )
+    nmi_columns = "NMI of means: tenth / fresh", "Of roles (count): first / tenth / fresh"
+    header("Ten nights", *nmi_columns, "F1: first night / tenth / retrained", "Standardised")
     edges, given = np.loadtxt(data / GRAPHS["USA"], np.int64), read_labels(data / "airports/labels-usa-airports.txt")
     _chain("USA", edges, np.array([given[str(node)] for node in np.unique(edges)]), scratch)
     _chain("generated, 5,000 nodes", *planted_graph(5000, 0), scratch)

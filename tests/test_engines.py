@@ -93,6 +93,7 @@ def test_two_halves_on_two_clusters_through_s3(s3, cluster, undisturbed, tmp_pat
     assert not any(secret in text for text in [*written, first.stdout, first.stderr, second.stdout, second.stderr])
 
 
+@pytest.mark.thorough
 def test_one_spark_submit_with_no_ray_cluster(s3, cluster, undisturbed, tmp_path):
     arguments = job_arguments("s3://lake/edges/*.parquet", "s3://lake/whole")
     call([*spark_submit("pipeline.py", *cluster[1]), *arguments], environment=s3[0], cwd=tmp_path)

@@ -1,5 +1,6 @@
 """Real processes killed, and a real disk filled."""
 
+import re
 import signal
 
 import pytest
@@ -9,6 +10,9 @@ from fault_support import VICTIMS, committed, run_with_a_kill
 from s2g_dist import open_run
 
 pytestmark = pytest.mark.engines
+
+# PySpark's daemon may print a traceback of its own when a task is cancelled.
+OUR_TRACEBACK = re.compile(r'File ".*s2g_dist')
 
 
 @pytest.mark.parametrize("moment", range(4), ids=VICTIMS)
@@ -20,6 +24,7 @@ def test_a_kill_changes_no_table(moment, planted, undisturbed, tmp_path):
         assert "lost an actor" in open_run(tmp_path / "run").manifest["warnings"][0]
 
 
+@pytest.mark.thorough
 def test_signals_stop_the_engines_and_the_run_resumes(planted, undisturbed, tmp_path):
     command, log = [*S2G, "run", *job_arguments(planted / "edges", tmp_path / "run")], tmp_path / "log"
     for number, steps in ((signal.SIGTERM, 1), (signal.SIGINT, 8)):
@@ -29,12 +34,13 @@ def test_signals_stop_the_engines_and_the_run_resumes(planted, undisturbed, tmp_
             driver.send_signal(number)
             assert driver.wait(60) == 1
             wait_for(lambda: not living(engines), seconds=10)  # noqa: B023
-        assert f"Stopped by {number.name}" in log.read_text() and "Traceback" not in log.read_text()
+        assert f"Stopped by {number.name}" in log.read_text() and not OUR_TRACEBACK.search(log.read_text())
         assert open_run(tmp_path / "run").manifest["state"] == "failed"
     call([*command, "--set=ray.workers=3", "--set=ray.shards=3"])
     assert_same_tables(tmp_path / "run", undisturbed.folder.location)
 
 
+@pytest.mark.thorough
 def test_a_full_disk_gives_status_1_and_keeps_what_was_committed(planted, undisturbed, tmp_path):
     script = """
         mount -t tmpfs -o size=8m tmpfs disk || exit 9
@@ -45,7 +51,8 @@ def test_a_full_disk_gives_status_1_and_keeps_what_was_committed(planted, undist
     arguments = [*job_arguments(planted / "edges", "disk/run", **{"limits.disk_gb": 9}), "--until=similarity"]
     call(["unshare", "-rm", "sh", "-c", script, "sh", *S2G, "run", *arguments], cwd=tmp_path)
     message = (tmp_path / "full.log").read_text()
-    assert (tmp_path / "status").read_text() == "1\n" and "No space left" in message and "Traceback" not in message
+    assert (tmp_path / "status").read_text() == "1\n" and "No space left" in message
+    assert not OUR_TRACEBACK.search(message)
     assert "nodes" in open_run(tmp_path / "kept") and not (tmp_path / "kept/_SUCCESS").exists()
     finished = open_run(tmp_path / "finished")
     assert finished["similar"]["score"] == undisturbed.table("similar")["score"]

@@ -24,6 +24,7 @@ def main_job(programs, folder, status=0, *more):
     return call(command, status, environment, folder)
 
 
+@pytest.mark.thorough
 def test_the_wheel_works_without_engines_and_names_each_missing_extra(tmp_path):
     call([BIN / "uv", "build", "--wheel", "--out-dir", tmp_path, ROOT])
     wheel, locked = next(tmp_path.glob("*.whl")), ["--constraint", ROOT / "requirements.lock"]

@@ -44,7 +44,9 @@ def undirected_read_both_ways():
 
 
 @pytest.mark.engines
-@pytest.mark.parametrize("build", [undirected_read_both_ways, directed_with_a_hub])
+@pytest.mark.parametrize(
+    "build", [undirected_read_both_ways, pytest.param(directed_with_a_hub, marks=pytest.mark.thorough)]
+)
 def test_profile_agrees_with_networkx_and_leaves_the_session_alone(spark, tmp_path, build):
     graph = build()
     run = run_on(graph, tmp_path / "run")

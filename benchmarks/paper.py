@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from common import GRAPHS, THREADS, add_sections, arguments, chosen, header, row
 from paper_runs import AIRPORTS, Lab, spread
+from threadpoolctl import threadpool_limits
 
 from s2g_dist.analysis.metrics import f1_scores, fit_kmeans, goodness_of_fit, kmeans_nmi, log_degree
 
@@ -160,7 +161,7 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = parser.parse_args()
     settings = dict(item.split("=", 1) for item in options.set)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):  # threaded BLAS slows the small fits
         lab = Lab(options.data, Path(scratch), range(options.seeds), settings, options.graph)
         for section in chosen(options, SECTIONS):
             for title, columns, rows in section(lab):

@@ -8,7 +8,7 @@ import pytest
 from reading_support import Snapshot, save, scratch_run
 
 from s2g_dist.errors import InputError
-from s2g_dist.on_spark.frames import check_frame, snapshot_filtered, snapshot_frame
+from s2g_dist.on_spark.frames import _explained, check_frame, snapshot_filtered, snapshot_frame
 from s2g_dist.reading.sources import inspect_input
 from s2g_dist.settings import InputSettings
 
@@ -73,6 +73,22 @@ def test_a_filter_prunes_partitions(spark, tmp_path):
     for where, cause in [("hour > 23", "No partition"), ("hour >", "input.where"), ("dya = 1", "dya")]:
         with pytest.raises(InputError, match=cause):
             filtered(spark, lake, where)
+
+
+def test_a_filter_on_columns_logs_no_error(spark, tmp_path, caplog, monkeypatch):
+    logger = pytest.importorskip("pyspark.logger").PySparkLogger.getLogger("SQLQueryContextLogger")
+    monkeypatch.setattr(logger, "handlers", [caplog.handler])
+    pq.write_table(pa.table({"src": [1, 2], "dst": [3, 4]}), tmp_path / "edges.parquet")
+    assert filtered(spark, tmp_path, "src = 2").pairs == [(2, 4)]
+    assert "UNRESOLVED_COLUMN" not in caplog.text
+    with pytest.raises(Exception, match="missing"):
+        spark.range(1).where("missing = 2")
+    assert "UNRESOLVED_COLUMN" in caplog.text, "the caller's own errors are still logged"
+
+
+def test_a_missing_connector_is_named(spark):
+    with pytest.raises(InputError, match="hadoop-aws"), _explained():
+        spark.read.parquet("unknown://lake/edges")
 
 
 def test_text_is_filtered_by_partition_only(spark, tmp_path):

@@ -1,6 +1,7 @@
 """Snapshots that need Spark SQL: of a caller's DataFrame or GraphFrame, and of files under input.where."""
 
 import functools
+import logging
 import pickle
 import re
 from collections.abc import Iterator, Sequence
@@ -86,12 +87,22 @@ def _matching_files(session: "SparkSession", files: Sequence[DataFile], where: s
             frame = frame.withColumn(key, functions.col(_quoted(key)).cast("long"))
     with _explained():
         try:
-            frame = frame.where(where)
+            frame = _where(frame, where)
         except AnalysisException as error:
             if isinstance(error, ParseException) or "UNRESOLVED_COLUMN" not in str(error):
                 raise
             return None
         return [files[row[0]] for row in frame.select(_FILE).collect()]
+
+
+def _where(frame: "DataFrame", where: str) -> "DataFrame":
+    """PySpark logs a Java trace for a filter that does not resolve, even one that is then tried on the columns."""
+    level = logging.root.manager.disable
+    logging.disable(max(level, logging.ERROR))
+    try:
+        return frame.where(where)
+    finally:
+        logging.disable(level)
 
 
 def _read_parquet(session: "SparkSession", files: Sequence[DataFile]) -> "DataFrame":
@@ -125,7 +136,7 @@ def _select(
         raise InputError("input.format has no meaning for a DataFrame.\nUnset it.")
     if settings.where is not None:
         with _explained():
-            edges = edges.where(settings.where)
+            edges = _where(edges, settings.where)
     names, kinds = zip(*edges.dtypes, strict=True) if edges.columns else ((), ())
     if is_graph and settings.source is settings.target is None:
         settings = settings.model_copy(update={"source": "src", "target": "dst"})
@@ -211,9 +222,14 @@ def _explained() -> Iterator[None]:
         yield
     except (PySparkException, Py4JJavaError) as error:
         text = redact(str(error))
+        if missing := re.search(r"No FileSystem for.*|S3AFileSystem not found", text):
+            raise InputError(
+                f"Spark has no connector for the edges' storage: {missing[0]}.\n"
+                "Give it one, such as hadoop-aws for S3, or let input.where name only partition folders."
+            ) from None
         lasting = re.search(
             r"\[(CAST_|DIVIDE_BY|CANNOT_PARSE|CANNOT_READ_FILE_FOOTER|CONFLICTING_|FAILED_READ_FILE.PARQ).*"
-            r"|.*(is not a Parquet file|Conflicting partition|No FileSystem for|S3AFileSystem not).*",
+            r"|.*(is not a Parquet file|Conflicting partition).*",
             text,
         )
         if lasting or isinstance(error, AnalysisException):

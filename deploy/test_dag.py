@@ -5,6 +5,7 @@ import re
 import subprocess
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from test_files import check_kubernetes, check_ray_job
@@ -47,8 +48,10 @@ def received(cluster):
         re.sub(r"\$\$|\$\(POD_IP\)", lambda match: "$" if match[0] == "$$" else "an address", argument)
         for argument in container["args"]
     ]
-    # As Ray does: through a shell.
-    words = subprocess.run(["sh", "-c", "printf '%s\\0' " + job["spec"]["entrypoint"]], capture_output=True)
+    # As Ray does: through a shell. Badly quoted text can create files there.
+    with TemporaryDirectory() as folder:
+        command = "printf '%s\\0' " + job["spec"]["entrypoint"]
+        words = subprocess.run(["sh", "-c", command], capture_output=True, cwd=folder)
     assert words.stdout.decode().split("\0")[2:-1] == spark
     return spark
 
